@@ -18,6 +18,6 @@ def pytest_configure(config):
 @pytest.fixture(autouse=True)
 def _textbook_data(request, doctest_namespace):
     """Give the examples in `textbook` the small data set that its module docstring defines."""
-    if request.path.name == "textbook.py":
+    if request.path.parent.name == "textbook":
         for example in doctest.DocTestParser().get_examples(textbook.__doc__):
             exec(example.source, doctest_namespace)

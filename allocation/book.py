@@ -1,6 +1,8 @@
 """The look of the book's notebooks. It is installed so that a downloaded chapter runs anywhere."""
 
+import ast
 import base64
+import inspect
 import io
 from collections.abc import Callable, Sequence
 from html import escape
@@ -50,11 +52,27 @@ def setup() -> None:
     np.set_printoptions(formatter={"float": "{:z.4f}".format})
 
 
+def listing(function: Callable[..., object]) -> str:
+    """Give a function's source as the book prints it, without its docstring and its types."""
+    source = inspect.getsource(function)
+    docstring = ast.parse(source).body[0].body[0]  # type: ignore[attr-defined]
+    heading = f"def {function.__name__}({', '.join(inspect.signature(function).parameters)}):"
+    return "\n".join([heading, *source.splitlines()[docstring.end_lineno :]])
+
+
+def show(*functions: Callable[..., object]) -> None:
+    """Print functions of `textbook` from their source, so that the page cannot differ from it."""
+    from IPython.display import display
+
+    code = "\n\n\n".join(map(listing, functions))
+    display({"text/markdown": f"```python\n{code}\n```", "text/plain": code}, raw=True)
+
+
 def slider(
     draw: Callable[[float], Figure], values: Sequence[float], label: str, start: int
 ) -> None:
     """Show `draw(value)` behind a slider that needs no kernel. Print gets frame `start`."""
-    from IPython.display import display  # Only a slider needs IPython.
+    from IPython.display import display
 
     pictures, frames = [], ""
     for i, value in enumerate(values):

@@ -1,0 +1,1 @@
+"""Chapter 12: shares that stay between 0 and 1."""
