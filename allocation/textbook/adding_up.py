@@ -8,7 +8,7 @@ from .arrays import Array
 
 def line(x: Array, y: Array) -> tuple[float, float]:
     r"""Intercept :math:`a = \bar y - b\bar x` and slope
-    :math:`b = \sum(x_t - \bar x)y_t / \sum(x_t - \bar x)^2` (chapter 1).
+    :math:`b = \sum(x_t - \bar x)y_t / \sum(x_t - \bar x)^2` (:prf:ref:`thm-two-estimates`).
 
     Args:
         x: The regressor, n values.
@@ -22,7 +22,7 @@ def line(x: Array, y: Array) -> tuple[float, float]:
 
 
 def ols(Y: Array, X: Array) -> Array:
-    r""":math:`\hat B = (X'X)^{-1}X'Y` (chapter 2).
+    r""":math:`\hat B = (X'X)^{-1}X'Y` (:prf:ref:`thm-ols-adds-up`).
 
     Args:
         Y: The left sides, n × m.
@@ -36,7 +36,7 @@ def ols(Y: Array, X: Array) -> Array:
 
 
 def residual_covariance(Y: Array, X: Array) -> Array:
-    r""":math:`\hat\Sigma = \hat U'\hat U / (n - k)` (chapter 2).
+    r""":math:`\hat\Sigma = \hat U'\hat U / (n - k)` (:prf:ref:`thm-ols-covariance`).
 
     Args:
         Y: The left sides, n × m.
@@ -51,9 +51,69 @@ def residual_covariance(Y: Array, X: Array) -> Array:
     return U.T @ U / (n - k)
 
 
+def ols_covariance(Sigma: Array, X: Array) -> Array:
+    r""":math:`\Sigma \otimes (X'X)^{-1}`, whose block :math:`(i, j)` is
+    :math:`\sigma_{ij}(X'X)^{-1}` (:prf:ref:`thm-ols-covariance`).
+
+    Args:
+        Sigma: The covariance of the errors, m × m.
+        X: The regressors, n × k.
+
+    >>> textbook.ols_covariance(np.eye(1), X).round(2)
+    array([[ 0.7, -0.3],
+           [-0.3,  0.2]])
+    """
+    return np.kron(Sigma, inv(X.T @ X))
+
+
+def robust_covariance(U: Array, X: Array) -> Array:
+    r"""The matrix whose block :math:`(i, j)` is :math:`\frac{n}{n - k}(X'X)^{-1}D_{ij}(X'X)^{-1}`,
+    where :math:`D_{ij} = \sum_t \hat u_{ti}\hat u_{tj}x_tx_t'` (:eq:`eq-robust-households`).
+
+    Args:
+        U: The residuals, n × m.
+        X: The regressors, n × k.
+
+    >>> U = np.array([[1], [-1], [-1], [1]])
+    >>> textbook.robust_covariance(U, X).round(2)
+    array([[ 1.4, -0.6],
+           [-0.6,  0.4]])
+    """
+    n, k = X.shape
+    L = inv(X.T @ X) @ X.T
+    blocks = [[(L * u_i * u_j) @ L.T for u_j in U.T] for u_i in U.T]
+    return n / (n - k) * np.block(blocks)
+
+
+def wald(g: Array, V_g: Array) -> float:
+    r""":math:`W = g'V_g^{-1}g` (:prf:ref:`thm-wald-known`).
+
+    Args:
+        g: The estimates less their supposed values, r of them.
+        V_g: Their covariance, r × r.
+
+    >>> float(textbook.wald(np.array([2, -3]), np.array([[1, -1], [-1, 2]])))
+    5.0
+    """
+    return g @ inv(V_g) @ g
+
+
+def durbin_watson(U: Array) -> Array:
+    r""":math:`d = \sum(\hat u_t - \hat u_{t-1})^2 / \sum\hat u_t^2` for each equation
+    (:eq:`eq-durbin-watson`).
+
+    Args:
+        U: The residuals, n × m, in order of time.
+
+    >>> textbook.durbin_watson(np.array([[1], [-1], [-1], [1]]))
+    array([2.])
+    """
+    return np.sum(np.diff(U, axis=0) ** 2, axis=0) / np.sum(U**2, axis=0)
+
+
 def gls(Y: Array, X: Array, W: Array) -> Array:
     r""":math:`(W \otimes X'X)^{-1}` times :math:`(W \otimes X')\operatorname{vec} Y`, as a matrix,
-    where :math:`W` stands for :math:`\Sigma^{-1}` (chapter 4).
+    where :math:`W` stands for :math:`\Sigma^{-1}` (:prf:ref:`thm-gls-is-ols`).
 
     Args:
         Y: The left sides, n × m.
@@ -70,7 +130,7 @@ def gls(Y: Array, X: Array, W: Array) -> Array:
 
 def recover(B: Array, V: Array, theta: Array) -> tuple[Array, Array]:
     r"""The dropped equation's coefficients :math:`\theta - B\iota` and their covariance
-    :math:`(\iota' \otimes I)V(\iota \otimes I)`, from those of the others (chapter 4).
+    :math:`(\iota' \otimes I)V(\iota \otimes I)`, from those of the others (:prf:ref:`thm-drop`).
 
     Args:
         B: The kept equations' coefficients, k × (m − 1).
@@ -86,8 +146,23 @@ def recover(B: Array, V: Array, theta: Array) -> tuple[Array, Array]:
     return theta - B @ np.ones(kept), summing @ V @ summing.T
 
 
+def system_gls(Y: Array, Q: Array, W: Array) -> Array:
+    r""":math:`\hat\phi_W = (\sum_t Q_t'WQ_t)^{-1}\sum_t Q_t'Wy_t` (:prf:ref:`thm-best-weight`).
+
+    Args:
+        Y: The left sides, n × m.
+        Q: The regressors, n × m × h, so that ``Q[t]`` is :math:`Q_t`.
+        W: The weight matrix, m × m.
+
+    >>> textbook.system_gls(Y, np.ones((4, 2, 1)), np.diag([4, 1])).round(2)
+    array([0.44])
+    """
+    N = sum(Q_t.T @ W @ Q_t for Q_t in Q)
+    return inv(N) @ sum(Q[t].T @ W @ Y[t] for t in range(len(Y)))
+
+
 def projection(X: Array) -> Array:
-    r""":math:`P = X(X'X)^{-1}X'` (chapter 6).
+    r""":math:`P = X(X'X)^{-1}X'` (:eq:`eq-iv`).
 
     Args:
         X: The regressors, n × k.
@@ -99,7 +174,7 @@ def projection(X: Array) -> Array:
 
 
 def iv(Y: Array, X: Array, Z: Array) -> Array:
-    r""":math:`\hat B = (X'P_ZX)^{-1}X'P_ZY` (chapter 5).
+    r""":math:`\hat B = (X'P_ZX)^{-1}X'P_ZY` (:prf:ref:`thm-iv-adds-up`).
 
     Args:
         Y: The left sides, n × m.
@@ -112,3 +187,17 @@ def iv(Y: Array, X: Array, Z: Array) -> Array:
     """
     P = projection(Z)
     return inv(X.T @ P @ X) @ X.T @ P @ Y
+
+
+def sargan(U: Array, Z: Array) -> float:
+    r""":math:`n\operatorname{tr}[(\hat U'\hat U)^{-1}\hat U'P_Z\hat U]` (:eq:`eq-sargan`).
+
+    Args:
+        U: The 2SLS residuals without one equation, n × (m − 1).
+        Z: The instruments, with n rows and more columns than there are regressors.
+
+    >>> U = Y - X @ textbook.ols(Y, X)
+    >>> float(textbook.sargan(U[:, :1], np.column_stack([X, x**2])).round(3))
+    1.429
+    """
+    return len(U) * np.trace(inv(U.T @ U) @ U.T @ projection(Z) @ U)
