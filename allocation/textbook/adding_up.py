@@ -92,10 +92,10 @@ def wald(g: Array, V_g: Array) -> float:
         g: The estimates less their supposed values, r of them.
         V_g: Their covariance, r × r.
 
-    >>> float(textbook.wald(np.array([2, -3]), np.array([[1, -1], [-1, 2]])))
+    >>> textbook.wald(np.array([2, -3]), np.array([[1, -1], [-1, 2]]))
     5.0
     """
-    return g @ inv(V_g) @ g
+    return float(g @ inv(V_g) @ g)
 
 
 def durbin_watson(U: Array) -> Array:
