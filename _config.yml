@@ -79,6 +79,7 @@ sphinx:
         \renewcommand{\sphinxtablecontinued}[1]{}
         \newenvironment{bookproof}{\par}{\unskip\nobreak\hfill$\square$\par\medskip}
         \newenvironment{unbroken}{\par\medskip\noindent\minipage{\linewidth}\parskip=6pt}{\endminipage\par\medskip}
+        \newcommand{\listingstyle}{\sphinxsetup{VerbatimColor={rgb}{0.94,0.97,1}, VerbatimBorderColor={rgb}{0,0.25,0.45}}}
         \usepackage{newunicodechar}\newunicodechar{₀}{\textsubscript{0}}
         \makeatletter
         \renewenvironment{sphinxthebibliography}[1]

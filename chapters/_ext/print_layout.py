@@ -33,7 +33,12 @@ class PrintLayout(SphinxPostTransform):
         self.start_parts()
         self.move_answers_to_the_back()
         for exercise in list(self.document.findall(exercise_enumerable_node)):
-            self.keep_on_one_page(exercise)
+            # Other chapters look for this label, which sphinx-exercise omits.
+            name = f"{exercise['docname']}:{exercise['label']}"
+            self.keep_on_one_page(exercise, rf"\phantomsection\label{{{name}}}")
+        for box in list(self.document.findall(nodes.container)):
+            if "listing" in box["classes"]:
+                self.keep_on_one_page(box, r"\listingstyle")
         for proof in list(self.document.findall(proof_node)):
             paragraphs = [child for part in proof.children for child in part.children]
             proof.replace_self(
@@ -46,13 +51,10 @@ class PrintLayout(SphinxPostTransform):
         for table in self.document.findall(nodes.table):
             self.fit_to_page(table)
 
-    def keep_on_one_page(self, exercise):
-        # Other chapters look for this label, which sphinx-exercise omits.
-        name = f"{exercise['docname']}:{exercise['label']}"
-        start = latex(rf"\begin{{unbroken}}\phantomsection\label{{{name}}}")
-        place = exercise.parent.index(exercise)
-        exercise.parent.insert(place + 1, latex(r"\end{unbroken}"))
-        exercise.parent.insert(place, start)
+    def keep_on_one_page(self, box, opening):
+        place = box.parent.index(box)
+        box.parent.insert(place + 1, latex(r"\end{unbroken}"))
+        box.parent.insert(place, latex(r"\begin{unbroken}" + opening))
 
     def start_parts(self):
         parts = self.config.external_site_map.root.subtrees

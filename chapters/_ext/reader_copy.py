@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+import listings
 import nbformat
 
 BOX = re.compile(
@@ -13,6 +14,7 @@ BOX = re.compile(
 DISPLAY = re.compile(r"\$\$(?P<tex>.*?)\$\$(?: \((?P<label>[\w-]+)\))?", re.DOTALL)
 INLINE = re.compile(r"\$\$.*?\$\$|\$[^$]+\$", re.DOTALL)
 REFERENCE = re.compile(r"\{(?:prf:ref|eq|numref|ref)\}`(?:([^`]+) <)?([\w-]+)>?`")
+FUNCTION = re.compile(r"(?<!\[)`textbook\.(\w+)`")
 CITATION = re.compile(r"\{cite:[tp]\}`[^`]+`")
 LINK_TO_MANUAL = re.compile(r"\[([^\]]+)\]\(([\w./-]+)\.md(?:#[\w-]+)?\)")
 HEADING = re.compile(r"^(#{1,4}) ", re.MULTILINE)
@@ -30,6 +32,8 @@ def readers_copy(notebook, page, site):
         figure = cell.metadata.get("mystnb", {}).get("figure")
         if cell.cell_type == "markdown":
             cells.append(_text_cell(to_markdown(cell.source), cell.id))
+        elif cell.source.startswith("book.show("):
+            cells.append(_listing_cell(cell))
         elif "hide-cell" in tags and cells[-1].source.endswith(END_OF_ANSWER):
             cells[-1].source = _with_code(cells[-1].source, cell)
         else:
@@ -58,6 +62,7 @@ class Translator:
         text = HEADING.sub(self._heading, text)
         text = LABEL_LINE.sub(lambda found: _anchor(found[1]) + "\n", text)
         text = REFERENCE.sub(self._reference, text)
+        text = FUNCTION.sub(self._function, text)
         text = CITATION.sub(lambda _: next(self.citations), text)
         text = LINK_TO_MANUAL.sub(self._manual_page, text)
         text = DISPLAY.sub(self._equation, text)
@@ -76,14 +81,19 @@ class Translator:
         return f"{found[1]} {next(self.heading_numbers)}".rstrip() + " "
 
     def _reference(self, found):
-        target, path = self.site.targets[found[2]], ""
-        text = found[1] or target.name
+        return self._link(found[1] or self.site.targets[found[2]].name, found[2])
+
+    def _function(self, found):
+        return self._link(found[0], listings.label(found[1]))
+
+    def _link(self, text, label):
+        target, path = self.site.targets[label], ""
         if target.page not in self.site.notebooks:
             return self._only_on_site(text, target.page)
         if target.page != self.page:
             folder = posixpath.dirname(self.page)
             path = posixpath.relpath(f"{target.page}.ipynb", folder)
-        return f"[{text}]({path}#{found[2]})"
+        return f"[{text}]({path}#{label})"
 
     def _manual_page(self, found):
         page = posixpath.normpath(f"{posixpath.dirname(self.page)}/{found[2]}")
@@ -119,6 +129,16 @@ def _anchor(label):
 
 def _text_cell(source, identifier):
     return nbformat.v4.new_markdown_cell(source, id=identifier)
+
+
+def _listing_cell(cell):
+    """As text, a listing needs no kernel and survives the clearing of outputs."""
+    functions = listings.functions_in(cell.outputs[0].data["text/plain"])
+    blocks = [
+        f"{_anchor(listings.label(name))}\n\n```python\n{code}\n```"
+        for name, code in functions.items()
+    ]
+    return _text_cell("\n\n".join(blocks), cell.id)
 
 
 def _code_cell(cell, folded):

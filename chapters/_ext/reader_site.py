@@ -45,6 +45,8 @@ class Site:
                 found[anchor["id"]] = Target(
                     page, heading.find(string=True, recursive=False)
                 )
+            for anchor in article.select(".listing > [id]"):
+                found[anchor["id"]] = Target(page, anchor["id"])
         return found
 
     def title(self, page):
