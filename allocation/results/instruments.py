@@ -3,6 +3,8 @@
 Both questions are tests in a regression of residuals on the instruments.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import linalg
 
@@ -10,7 +12,7 @@ from ..core import bootstrap, covariance, least_squares, wald
 from ..core.covariance import Covariance
 from ..core.least_squares import Regression
 from ..core.linalg import NEGLIGIBLE, Array, each_equation, lengths
-from ..core.scores import meat
+from ..core.scores import CovarianceType, Scores, meat
 from ..errors import AllocationError
 from ..inputs.design import Design
 from .fit import Fit
@@ -68,17 +70,26 @@ def overidentification(design: Design, fit: Fit) -> ChiSquareTest:
     # The customary statistic takes its covariance from E itself, with no small-sample factor.
     if fit.cov_type.kind == "classical":
         products = regression.E.T @ regression.E + regression.C.T @ regression.C
-        name, middle = "Sargan", np.kron(products / len(E), np.eye(len(regression.T)))
+        middle = np.kron(products / len(E), np.eye(len(regression.T)))
+        name, statistic = "Sargan", wald.quadratic_form(miss, tested, middle)
     else:
         scores = least_squares.scores(E, design.Z, None, 0 * regression.B, regression, len(E))
-        cov_type = V.sandwich.cov_type if V.sandwich else fit.cov_type
-        name, middle = "Hansen", meat(scores, cov_type) / cov_type.correction(len(E))
-    statistic = wald.require_testable(wald.quadratic_form(miss, tested, middle), len(miss))
+        name, statistic = "Hansen", _hansen(miss, tested, scores, fit.cov_type)
+    wald.require_testable(statistic, len(miss))
     # The small-sample corrections are for the Wald form. Without a bootstrap, a few outlying rows
     # can inflate its robust version, and Hansen's own statistic is the safer.
     bootstrapped = (fit.cov_type.clusters or len(E)) <= bootstrap.MOST_UNITS
     referred = as_wald if bootstrapped or not V.sandwich else statistic
     return ChiSquareTest(name, statistic, len(miss), *wald.pvalue(referred, tested, miss, V))
+
+
+def _hansen(miss: Array, tested: Array, scores: Scores, cov_type: CovarianceType) -> float:
+    """As in any test, two-way clustering subtracts nothing if that leaves no positive variance."""
+    middle = meat(scores, cov_type) / cov_type.correction(scores.residual_df)
+    statistic = wald.quadratic_form(miss, tested, middle)
+    if np.isnan(statistic) and cov_type.subtracts_overlap:
+        return _hansen(miss, tested, scores, replace(cov_type, subtracts_overlap=False))
+    return statistic
 
 
 def _free_moments(fit: Fit, projected_X: Array) -> Array:
