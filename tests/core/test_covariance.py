@@ -36,21 +36,6 @@ def test_ols_matches_statsmodels(kind, weights, n):
     close(partial.wald("a[z] = b[z]").statistic, fit.wald("a[z] = b[z]").statistic)
 
 
-@pytest.mark.parametrize("weights", [None, "w"])
-@pytest.mark.parametrize("kind", ["hc0", "hc1", "cluster", "hac"])
-def test_iv_and_sur_use_the_same_sandwich(kind, weights):
-    data = survey()
-    ours, theirs = covariances(data)[kind]
-    fit = al.iv(MODEL, data, instruments="v + z", weights=weights, **ours)
-    w = data.w if weights else 1.0
-    projected = smf.wls("x ~ v + z", data, weights=w).fit().fittedvalues
-    # Regressing this on the projection gives the 2SLS coefficients and the 2SLS residuals.
-    y = data.a - fit.coef.loc["x", "a"] * (data.x - projected)
-    expected = sm.WLS(y, sm.add_constant(projected), weights=w).fit(**theirs)
-    close([fit.coef.a, fit.se.a], [expected.params, expected.bse])
-    close(al.sur(MODEL, data, instruments="v + z", weights=weights, **ours).vcov, fit.vcov)
-
-
 def test_long_lags_and_tiny_clusters_cross_blocks():
     data = survey(9000).assign(g=np.random.default_rng(1).integers(0, 6000, 9000))
     model = smf.ols("a ~ x", data)

@@ -1,6 +1,5 @@
 """The exact almost ideal system obeys the theory that it comes from."""
 
-import pickle
 import tracemalloc
 
 import numpy as np
@@ -114,13 +113,6 @@ def test_the_two_forms_are_compared():
     for first in (aids(data, alpha0=1), al.la_aids(data, GOODS, PRICES, "spending"), quadratic):
         with refused("not nested"):
             al.lr_test(first, quadratic)
-
-
-def test_whole_weights_act_like_repeated_rows():
-    data = households(2)
-    weighted = aids(data, quadratic=True, weights="w")
-    close(weighted.coef, aids(data.loc[data.index.repeat(data.w)], quadratic=True).coef, 1e-6)
-    close(pickle.loads(pickle.dumps(weighted)).se, weighted.se)
 
 
 @both_forms

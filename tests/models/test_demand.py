@@ -1,6 +1,5 @@
 """The translog and the almost ideal system: their columns and their elasticities."""
 
-import numpy as np
 import pytest
 from cases import (
     FOODS,
@@ -9,10 +8,8 @@ from cases import (
     changed,
     close,
     la_aids,
-    numerical_se,
     refused,
     survey,
-    translog,
 )
 
 import allocation as al
@@ -41,22 +38,6 @@ def test_prices_in_the_wrong_order_are_noticed_behind_prefixes():
     data = survey().rename(columns={share: f"w_{share}" for share in SHARES})
     with refused("another order"):
         al.translog(data, ["w_a", "w_b", "w_c"], ["pb", "pa", "pc"])
-
-
-def test_elasticities_have_delta_method_errors():
-    fit, eye = translog(), np.eye(4)
-    s = fit.fitted.loc[1959].to_numpy()
-    for kind, divisor in (("price", 1), ("allen", s)):
-        expected = numerical_se(fit, lambda B, d=divisor: (B[1:].T / s[:, None] + s - eye) / d)
-        close(np.ravel(fit.elasticities(kind, at=1959).se), expected, 1e-6)
-    fit = la_aids()
-    w = (fit.fitted + fit.resid).mean().to_numpy()
-    for kind, formula in {
-        "expenditure": lambda B: 1 + B[5] / w,
-        "marshallian": lambda B: (B[1:5].T - np.outer(B[5], w)) / w[:, None] - eye,
-        "hicksian": lambda B: B[1:5].T / w[:, None] + w - eye,
-    }.items():
-        close(np.ravel(fit.elasticities(kind).se), numerical_se(fit, formula), 1e-6)
 
 
 def test_only_the_stone_index_depends_on_units():

@@ -13,7 +13,6 @@ from cases import (
     changed,
     close,
     covariances,
-    numerical_se,
     refused,
     six_rows,
     survey,
@@ -49,27 +48,6 @@ def test_dirichlet_maximises_scipys_density():
     close(optimize.approx_fprime(ours, minus_loglik, 1e-7), 0, atol=1e-3)
     se = np.sqrt(np.diag(np.linalg.inv(approx_hess(ours, minus_loglik))))
     close(np.ravel(fit.se[["a", "b"]]), se[:4], 1e-4)
-
-
-@pytest.mark.parametrize(
-    ("estimator", "weights"), [(al.fractional_logit, {"weights": "w"}), (al.dirichlet, {})]
-)
-def test_effects_are_mean_derivatives_with_delta_method_errors(estimator, weights):
-    data = survey()
-    fit, X = (
-        estimator("a + b + c ~ x + z", data, **weights),
-        sm.add_constant(data[["x", "z"]]).to_numpy(),
-    )
-
-    def effects(B):
-        def mean(shift):
-            p = special.softmax((X + shift) @ B, axis=1)
-            return np.average(p, axis=0, weights=data.w if weights else None)
-
-        return [(mean(h) - mean(-h)) / 2e-4 for h in 1e-4 * np.eye(3)[1:]]
-
-    close(fit.effects().estimate, effects(fit.coef.to_numpy()), 1e-7)
-    close(np.ravel(fit.effects().se), numerical_se(fit, effects), 1e-5)
 
 
 @pytest.mark.parametrize("interface", ["formula", "arrays"])

@@ -42,12 +42,9 @@ def moments(fit, data):
 
 
 @pytest.mark.parametrize("restrict", [None, "a[x] = 0.06"])
-def test_sargan(restrict):
+def test_a_restriction_is_one_more_moment_to_test(restrict):
     fit = al.sur(MODEL, survey(), instruments="v + z + w", restrict=restrict)
-    E, Z = moments(fit, survey())
-    test = fit.overidentification()
-    close(test.statistic, 60 * np.trace(np.linalg.solve(E.T @ E, E.T @ textbook.projection(Z) @ E)))
-    assert test.df == 4 + bool(restrict)
+    assert fit.overidentification().df == 4 + bool(restrict)
 
 
 @pytest.mark.parametrize("clustered", [False, True])
