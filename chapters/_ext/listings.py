@@ -29,10 +29,8 @@ def set_as_listings(app, doctree):
         listings = []
         for name, text in functions_in(block.astext().rstrip()).items():
             labels[label(name)] = app.env.docname, label(name)
-            listing = nodes.container(classes=["listing"])
-            listing += nodes.target(ids=[label(name)])
-            listing += nodes.literal_block(text, text, language="python")
-            listings.append(listing)
+            code = nodes.literal_block(text, text, language="python", ids=[label(name)])
+            listings.append(nodes.container("", code, classes=["listing"]))
         cell.parent.replace(cell, listings)
 
 
