@@ -20,6 +20,7 @@ LONGEST = [
     "test_install.py",
     "test_chapters.py",
     "test_sizes.py",
+    "test_crossed.py",
     "test_coverage.py",
 ]
 

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -14,23 +15,48 @@ from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parents[2]
 PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
+SOURCE_PAGES = ["_modules/index", "_modules/allocation/textbook/adding_up"]
 WIDTHS = {"desktop": 1280, "phone": 360}
 
 
-@pytest.fixture(scope="session")
-def build(tmp_path_factory):
+def build_in(folder, builder):
     """Build a copy of the book from its stored outputs, which nbval checks separately."""
+    for name in ("chapters", "data"):
+        shutil.copytree(ROOT / name, folder / name)
+    shutil.copy(ROOT / "_toc.yml", folder)
+    config = (ROOT / "_config.yml").read_text()
+    (folder / "_config.yml").write_text(config.replace("notebooks: force", 'notebooks: "off"'))
+    command = [Path(sys.executable).with_name("jupyter-book"), "build", folder, "-W", "-n"]
+    done = subprocess.run([*command, "--builder", builder], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+
+
+def wait_for(path, seconds=900):
+    deadline = time.monotonic() + seconds
+    while not path.exists():
+        assert time.monotonic() < deadline, f"No {path} after {seconds} seconds."
+        time.sleep(0.2)
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory, worker_id):
+    """Build once in a run: the first worker to ask does it, and any other waits."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
 
     def run(builder):
-        folder = tmp_path_factory.mktemp(builder)
-        for name in ("chapters", "data"):
-            shutil.copytree(ROOT / name, folder / name)
-        shutil.copy(ROOT / "_toc.yml", folder)
-        config = (ROOT / "_config.yml").read_text()
-        (folder / "_config.yml").write_text(config.replace("notebooks: force", 'notebooks: "off"'))
-        command = [Path(sys.executable).with_name("jupyter-book"), "build", folder, "-W", "-n"]
-        done = subprocess.run([*command, "--builder", builder], capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+        folder = shared / builder
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            wait_for(folder / "finished")
+            assert (folder / "built").exists(), "The build failed in an earlier test."
+        else:
+            try:
+                build_in(folder, builder)
+                (folder / "built").touch()
+            finally:
+                (folder / "finished").touch()
         return folder / "_build"
 
     return run
@@ -76,7 +102,7 @@ def page(request, browser, address):
     page.on("pageerror", lambda error: faults.append(error.message))
     page.on("response", lambda response: response.status >= 400 and faults.append(response.url))
     page.route(
-        lambda url: not url.startswith(address),
+        re.compile(f"^(?!{re.escape(address)})"),  # A function would be called for every file.
         lambda route: (faults.append(route.request.url), route.abort()),
     )
     yield page
@@ -84,7 +110,7 @@ def page(request, browser, address):
     assert faults == []
 
 
-@pytest.fixture(params=PAGES)
+@pytest.fixture(params=PAGES + SOURCE_PAGES)
 def each_page(request, page):
     """Each page of the book in turn, with its formulas typeset."""
     page.goto(f"{request.param}.html")

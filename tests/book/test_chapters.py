@@ -44,7 +44,9 @@ def prose(path):
 
 
 def printed(path):
-    outputs = [output for cell in cells(path, "code") for output in cell.outputs]
+    """Give what the cells computed. The digits in a listing are not results."""
+    computing = [cell for cell in cells(path, "code") if "book.show(" not in cell.source]
+    outputs = [output for cell in computing for output in cell.outputs]
     return "\n".join(o.get("text") or o.data["text/plain"] for o in outputs).replace(
         "<Figure size", ""
     )

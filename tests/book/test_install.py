@@ -48,14 +48,12 @@ def source(tmp_path_factory):
     return folder
 
 
-def install(uv, requirement, folder):
+def install(uv, requirement, folder, *options):
     """Make an environment that holds only the requirement, and return its folder of programs."""
     environment = folder / ".venv"
     run(uv, "venv", "--python", sys.executable, environment, cwd=folder)
     # Without --python, a uv started as `python -m uv` would install into that Python.
-    run(
-        uv, "pip", "install", "--python", environment, "--compile-bytecode", requirement, cwd=folder
-    )
+    run(uv, "pip", "install", "--python", environment, *options, requirement, cwd=folder)
     programs = environment / ("Scripts" if os.name == "nt" else "bin")
     rows = sum(len(path.read_text().splitlines()) - 1 for path in ROOT.glob("data/*.csv"))
     assert run(programs / "python", "-c", CHECK, cwd=folder).split() == [str(rows), "39"]
@@ -79,7 +77,7 @@ def unpacked(uv, site, tmp_path_factory):
     *command, requirement = shlex.split(landing.select_one(".highlight-bash").get_text())
     assert command == ["python", "-m", "pip", "install"]
     assert requirement.startswith("./")  # By name, pip would fetch a stranger's package.
-    return folder, install(uv, requirement, folder)
+    return folder, install(uv, requirement, folder, "--compile-bytecode")
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)

@@ -3,6 +3,8 @@
 import re
 import subprocess
 
+from allocation import book, textbook
+
 
 def test_the_pdf(program, build):
     for name in ("xelatex", "latexmk"):
@@ -18,6 +20,15 @@ def test_the_pdf(program, build):
     assert "Theorem A.4 (Aitken)" in text
     assert re.search(r"^Barten, A\. P\. \(1969\)\. Maximum", text, re.MULTILINE)
     assert not re.search(r"^\[\d+\]", text[text.rindex("Aitchison, J.") :], re.MULTILINE)
+
+    # Without -raw, Poppler may read a listing's aligned comments as a second column.
+    command = [pdftotext, "-raw", folder / "allocation-models.pdf", "-"]
+    pages = ["".join(p.split()) for p in subprocess.check_output(command, text=True).split("\f")]
+    labels = (folder / "allocation-models.aux").read_text()
+    for name in textbook.__all__:
+        assert f":code-{name}}}" in labels, f"links to {name} lead nowhere"
+        listing = "".join(book.listing(getattr(textbook, name)).split())
+        assert any(listing in page for page in pages), f"{name} is not whole on one page"
 
     log = (folder / "allocation-models.log").read_text(errors="replace")
     assert (

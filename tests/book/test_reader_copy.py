@@ -1,5 +1,6 @@
 """The notebooks that a reader downloads say what the site says, in a viewer with no extension."""
 
+import functools
 import re
 import zipfile
 from pathlib import Path
@@ -8,6 +9,8 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from nbconvert import HTMLExporter
+
+from allocation import book, textbook
 
 CHAPTERS = Path(__file__).parents[2] / "chapters"
 NOTEBOOKS = sorted(
@@ -33,10 +36,10 @@ def on_the_site(site, name):
     return BeautifulSoup(page.read_text(), "html.parser").article
 
 
-def in_a_viewer(notebook):
-    return BeautifulSoup(
-        HTMLExporter(template_name="basic").from_notebook_node(notebook)[0], "html.parser"
-    )
+@functools.cache
+def in_a_viewer(site, name):
+    page, _ = HTMLExporter(template_name="basic").from_notebook_node(downloaded(site, name))
+    return BeautifulSoup(page, "html.parser")
 
 
 def words(element):
@@ -51,14 +54,14 @@ def test_no_reference_is_left_unresolved(site, name):
         target = name.parent / path if path else name
         assert target.suffix == ".ipynb", path
         linked = markdown(downloaded(site, target))
-        is_numbered = re.match("(thm|lem|cor|def|ex|prob|fig|eq)-", label)
+        is_numbered = re.match("(thm|lem|cor|def|ex|prob|fig|eq|code)-", label)
         assert not is_numbered or f'<a id="{label}">' in linked, label
 
 
 @each_notebook
 def test_numbers_captions_and_citations_are_the_sites(site, name):
     notebook, page = downloaded(site, name), on_the_site(site, name)
-    shown = words(in_a_viewer(notebook))
+    shown = words(in_a_viewer(site, name))
     assert NUMBERED.findall(shown) == NUMBERED.findall(words(page))
     tags = re.findall(r"\\tag\{(.*?)\}", markdown(notebook))
     assert tags == [words(number).strip("()#") for number in page.select(".eqno")]
@@ -69,24 +72,33 @@ def test_numbers_captions_and_citations_are_the_sites(site, name):
 
 
 def test_a_theorem_reads_as_it_does_on_the_site(site):
-    viewer = in_a_viewer(downloaded(site, "02-many-equations.ipynb"))
+    viewer = in_a_viewer(site, "02-many-equations.ipynb")
     box = viewer.find(id="thm-ols-adds-up").find_parent("blockquote")
     assert words(box).startswith("Theorem 2.2 (OLS adds up) If $Y\\iota = X\\theta$")
     assert ">" not in words(box)
+    assert box.find("a", string="textbook.ols")["href"].endswith("#code-ols")
     assert words(box.find_next_sibling("p")).startswith("Proof. Rank $k$")
 
 
 @each_notebook
 def test_answers_stay_folded_when_every_cell_is_run(site, name):
     source, copy = nbformat.read(CHAPTERS / name, 4), downloaded(site, name)
-    folds = in_a_viewer(copy).select("details:not([open])")
+    folds = in_a_viewer(site, name).select("details:not([open])")
     assert len(folds) == markdown(source).count("```{solution}")
     runnable = [cell.source for cell in copy.cells if cell.cell_type == "code"]
     for before, cell in zip(source.cells, source.cells[1:], strict=False):
-        if cell.cell_type == "code":
+        if cell.cell_type == "code" and "book.show(" not in cell.source:
             is_answer = "```{solution}" in before.source
             assert (cell.source in runnable) != is_answer
             assert not is_answer or any(cell.source in fold.get_text() for fold in folds)
+
+
+def test_every_function_is_shown_as_highlighted_code(site):
+    viewers = [in_a_viewer(site, name) for name in NOTEBOOKS]
+    blocks = [block for page in viewers for block in page.select(".text_cell .highlight")]
+    shown = [block.get_text().strip() for block in blocks if not block.find_parent("details")]
+    for name in textbook.__all__:
+        assert shown.count(book.listing(getattr(textbook, name))) == 1, name
 
 
 def test_the_archive_holds_the_notebooks_that_the_buttons_give(site):

@@ -1,5 +1,6 @@
 """The built site, driven in Chromium on this machine."""
 
+import functools
 import re
 from urllib.parse import unquote, urlsplit
 
@@ -9,9 +10,33 @@ from playwright.sync_api import expect
 
 from allocation import book
 
+UNFOLD = """() => {
+    document.querySelectorAll('article details').forEach(box => box.open = true);
+    document.querySelectorAll('.toggle-hidden .toggle-button').forEach(button => button.click());
+}"""
+# Whatever passes the edge of a box, unless that box scrolls and a cue follows it.
+CUT_OFF = """selector => [...document.querySelectorAll(selector)].filter(item => {
+    const {left, right} = item.getBoundingClientRect();
+    for (let box = item.parentElement; box; box = box.parentElement) {
+        const overflow = getComputedStyle(box).overflowX, edge = box.getBoundingClientRect();
+        if (overflow == 'visible' && box != document.body) continue;
+        if (left > edge.left - 2 && right < edge.right + 2) continue;
+        const cue = (box.closest('div.math') ?? box).nextElementSibling;
+        const cued = cue?.checkVisibility() && cue.textContent.startsWith('Scroll sideways');
+        return !(cued && /auto|scroll/.test(overflow) && left > edge.left - 2);
+    }
+}).map(item => item.parentElement.textContent)"""
 
-def test_a_page_renders_and_its_links_lead_somewhere(each_page, address, site):
-    page = each_page
+
+def test_a_page(each_page, address, site):
+    """Typesetting a page is slow, so one visit serves all three checks."""
+    check_that_it_renders(each_page)
+    check_that_its_links_lead_somewhere(each_page, address, site)
+    if each_page.viewport_size["width"] < 500:
+        check_that_no_formula_table_or_code_is_clipped(each_page)
+
+
+def check_that_it_renders(page):
     if count := page.locator("article .math").count():
         expect(page.locator("article .math mjx-container")).to_have_count(count)
     assert page.locator("mjx-merror, mjx-mtext[style*='red']").all_inner_texts() == []
@@ -28,14 +53,27 @@ def test_a_page_renders_and_its_links_lead_somewhere(each_page, address, site):
         r"\$|\{(prf|cite|eq|numref)", " ".join(page.locator("article p").all_inner_texts())
     )
 
+
+@functools.cache
+def anchors(path):
+    return set(re.findall(r'\bid="([^"]+)"', path.read_text()))
+
+
+def check_that_its_links_lead_somewhere(page, address, site):
     for link in set(page.evaluate("[...document.links].map(a => a.href)")):
         if link.startswith(address):
             parts = urlsplit(link)
             target = site / parts.path[1:]
             assert target.is_file(), link
-            assert not parts.fragment or f'id="{unquote(parts.fragment)}"' in target.read_text(), (
-                link
-            )
+            assert not parts.fragment or unquote(parts.fragment) in anchors(target), link
+
+
+def check_that_no_formula_table_or_code_is_clipped(page):
+    page.add_style_tag(content="* { transition: none !important }")
+    page.evaluate(UNFOLD)
+    page.evaluate("async () => { for (const _ of 'abc') await new Promise(requestAnimationFrame) }")
+    assert page.evaluate(CUT_OFF, "article mjx-math") == []
+    assert page.evaluate(CUT_OFF, "article :is(tr, pre > span, .viewcode-block > span)") == []
 
 
 def test_the_menu(page):
