@@ -6,20 +6,21 @@ from .models.aids import aids
 from .models.aids_result import AidsResult
 from .models.demand import la_aids, translog
 from .models.elasticities import DemandResult
-from .models.linear import iv, ols
+from .models.iv import iv
 from .models.logit import dirichlet, fractional_logit
 from .models.logit_result import LogitResult
+from .models.ols import ols
 from .models.partitioned import (
     OmittedVariableBias,
     PartialResult,
     omitted_variable_bias,
     partial_out,
 )
-from .models.system import sur
-from .results.comparison import lr_test
+from .models.sur import sur
 from .results.estimate import Estimate
-from .results.inference import ChiSquareTest
+from .results.likelihood_ratio import lr_test
 from .results.result import Result
+from .results.wald import ChiSquareTest
 
 __version__ = "2.0.0"
 

@@ -37,7 +37,7 @@ def folders(modules):
 def test_nothing_imports_in_a_circle():
     graph = {module: set(imports(module)) & set(TREES) for module in TREES}
     order = list(graphlib.TopologicalSorter(graph).static_order())
-    assert order.index("allocation.core.linalg") < order.index("allocation.models.linear")
+    assert order.index("allocation.core.linalg") < order.index("allocation.models.ols")
 
 
 def test_each_folder_knows_only_those_beneath_it():

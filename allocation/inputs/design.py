@@ -9,8 +9,7 @@ import pandas as pd
 
 from ..core.linalg import Array, Labels, lengths
 from ..errors import AllocationError, count, require_distinct, require_few_coefficients
-from . import cells
-from .frames import Table
+from .columns import SINGLE_ROUNDING, Table
 from .panel import Panel, dummies_for, effects_at
 from .rows import PerRows, Rows
 
@@ -107,7 +106,7 @@ class Design:
         """Describe some of the columns, for the check that they are independent."""
         if not (self.single_precision or self.rounding):
             return Labels(names, noun)
-        single = [cells.SINGLE_ROUNDING * (name in self.single_precision) for name in names]
+        single = [SINGLE_ROUNDING * (name in self.single_precision) for name in names]
         return Labels(names, noun, np.maximum(single, [self.rounding.get(n, 0) for n in names]))
 
 

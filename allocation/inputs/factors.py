@@ -11,7 +11,7 @@ from ..core.lazy import Lazy
 from ..core.linalg import LARGEST_EXACT_INTEGER, Array
 from ..errors import AllocationError, listing, quote
 from . import formula
-from .cells import Columns
+from .columns import Columns
 from .formula import Evaluated
 from .scope import Scope
 from .terms import Factor

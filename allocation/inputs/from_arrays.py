@@ -7,11 +7,18 @@ import pandas as pd
 
 from ..core.linalg import Array
 from ..errors import AllocationError, count, require_few_coefficients
-from . import cells, frames
+from .columns import (
+    Table,
+    as_frame,
+    column,
+    empty_cells,
+    has_named_columns,
+    is_single_precision,
+    numbers,
+)
 from .design import Design, checked
-from .frames import Table
 from .rows import PerRow, PerRows, require_same_index, select
-from .summaries import refuse_summary_row
+from .summary_row import refuse_summary_row
 
 
 @dataclass(frozen=True)
@@ -34,9 +41,9 @@ class ArrayRegressors:
     def matrix(self, new: Table) -> tuple[Array, pd.Index]:
         """Give X and its row labels. A row with an empty cell is all NaN."""
         k = len(self.terms)
-        if frames.has_named_columns(new) and self.terms != _default_names("x", k):
-            frame = frames.as_frame(new)
-            new = pd.concat([frames.column(frame, term) for term in self.terms], axis=1)
+        if has_named_columns(new) and self.terms != _default_names("x", k):
+            frame = as_frame(new)
+            new = pd.concat([column(frame, term) for term in self.terms], axis=1)
         given = _read(new, "x")
         X = given.values
         if X.shape[1] != k:
@@ -47,7 +54,7 @@ class ArrayRegressors:
         if set(given.names) == set(self.terms):
             X = X[:, [given.names.index(term) for term in self.terms]]
         index = pd.RangeIndex(len(X)) if given.index is None else given.index
-        if cells.empty_cells(X, self.terms, index):
+        if empty_cells(X, self.terms, index):
             X = np.where(np.isnan(X).any(axis=1, keepdims=True), np.nan, X)
         return X, index
 
@@ -80,7 +87,7 @@ def design_from_arrays(
         if table.index is not None:
             require_same_index(index, table.index, what)
         require_few_coefficients(width, f"{what} has {width:,} columns")
-        for name, missing in cells.empty_cells(table.values, table.names, index).items():
+        for name, missing in empty_cells(table.values, table.names, index).items():
             empty[name] = missing | empty.get(name, False)
 
     rows = select(index, empty, weights, groups, absorb)
@@ -109,7 +116,7 @@ def _read(given: Table, letter: str) -> Matrix:
     if type(given) is np.ndarray and given.ndim == 2 and given.size and given.dtype == float:
         return Matrix(given, _default_names(letter, given.shape[1]), None)
     try:
-        frame = frames.as_frame(given) if frames.has_named_columns(given) else pd.DataFrame(given)
+        frame = as_frame(given) if has_named_columns(given) else pd.DataFrame(given)
     except (TypeError, ValueError):
         frame = pd.DataFrame()
     if frame.shape[1] == 0:
@@ -124,8 +131,8 @@ def _read(given: Table, letter: str) -> Matrix:
     if all(dtype in (float, int) for dtype in frame.dtypes):
         return Matrix(frame.to_numpy(dtype=float), names, index)
     columns = [(name, values) for name, (_, values) in zip(names, frame.items(), strict=True)]
-    single = frozenset(name for name, values in columns if cells.is_single_precision(values))
+    single = frozenset(name for name, values in columns if is_single_precision(values))
     booleans = frozenset(name for name, values in columns if values.dtype.kind == "b")
     return Matrix(
-        np.array([cells.numbers(v, name) for name, v in columns]).T, names, index, single, booleans
+        np.array([numbers(v, name) for name, v in columns]).T, names, index, single, booleans
     )

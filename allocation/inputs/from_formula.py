@@ -9,14 +9,23 @@ import pandas as pd
 
 from ..core.linalg import Array
 from ..errors import AllocationError
-from . import cells, frames, matrix, scope
-from .cells import Columns
+from . import matrix, scope
+from .columns import (
+    Columns,
+    Table,
+    as_floats,
+    as_frame,
+    column,
+    holds_numbers,
+    is_single_precision,
+    keep,
+    read,
+)
 from .design import Design, checked
 from .factors import FittedFactor, require_seen
-from .frames import Table
 from .matrix import Layout
 from .rows import PerRow, PerRows, Rows, select
-from .summaries import refuse_summary_row
+from .summary_row import refuse_summary_row
 from .terms import Terms, common_terms, factors, term_name
 
 
@@ -51,15 +60,15 @@ class FormulaRegressors:
 
     def matrix(self, new: Table) -> tuple[Array, pd.Index]:
         """Give X and its row labels. A row with an empty cell is all NaN."""
-        data = frames.as_frame(new)
-        stored = {name: frames.column(data, name) for name in self.dtypes}
-        columns, empty = cells.read(stored, self.numeric)
+        data = as_frame(new)
+        stored = {name: column(data, name) for name in self.dtypes}
+        columns, empty = read(stored, self.numeric)
         kept = ~np.logical_or.reduce([np.zeros(len(data), bool), *empty.values()])
         if len(data) and not empty:
-            return self._complete_rows(cells.keep(columns, None), data.index), data.index
+            return self._complete_rows(keep(columns, None), data.index), data.index
         X = np.full((len(data), len(self.layout.column_names)), np.nan)
         if kept.any():
-            X[kept] = self._complete_rows(cells.keep(columns, kept), data.index[kept])
+            X[kept] = self._complete_rows(keep(columns, kept), data.index[kept])
         return X, data.index
 
     def columns_of(self, term: str) -> tuple[str, ...]:
@@ -109,7 +118,7 @@ def design_from_terms(
         reserved: Built-in names that the caller's own cannot replace.
         keep_sample: Keep the columns that X is made from, as effects need.
     """
-    data = frames.as_frame(data)
+    data = as_frame(data)
     if repeated := common_terms(left, right):
         raise AllocationError(f"'{repeated[0]}' is on both sides of the model. Remove it from one.")
     derived_names, sources = ({derived.name}, derived.sources) if derived else (set(), ())
@@ -124,21 +133,19 @@ def design_from_terms(
         return [name for each in side for name in each.columns if name not in derived_names]
 
     every_factor = [*on_left, *on_right, *on_instruments]
-    stored = {name: frames.column(data, name) for name in [*columns_of(every_factor), *sources]}
+    stored = {name: column(data, name) for name in [*columns_of(every_factor), *sources]}
     shares = {each.columns[0] for each in on_left if each.factor.is_column}
     numeric = frozenset({*shares, *sources, *_used_as_numbers(every_factor, stored)})
-    columns, empty = cells.read(stored, numeric)
+    columns, empty = read(stored, numeric)
     rows = select(data.index, empty, weights, groups, absorb, data)
 
     # A single left side could match by chance, so then the regressors must agree.
     summed = [name for name in dict.fromkeys(columns_of(on_left)) if name in numeric]
     summed = summed if len(summed) > 1 else [name for name in columns if name in numeric]
-    amounts = [
-        cells.as_floats(columns[name]) for name in summed if columns[name].dtype.kind in "fiu"
-    ]
+    amounts = [as_floats(columns[name]) for name in summed if columns[name].dtype.kind in "fiu"]
     refuse_summary_row(amounts, rows, data.index, data)
 
-    columns = cells.keep(columns, rows.kept)
+    columns = keep(columns, rows.kept)
     dtypes = {name: columns[name].dtype for name in [*columns_of(on_right), *sources]}
     if derived:
         derived = derived.fitted_to(columns, rows)
@@ -152,7 +159,7 @@ def design_from_terms(
             instruments, on_instruments, columns, rows, Y.shape[1], None, absorbs
         )
 
-    single = {name for name, values in stored.items() if cells.is_single_precision(values)}
+    single = {name for name, values in stored.items() if is_single_precision(values)}
     sample = {name: columns[name].copy() for name in dtypes} if keep_sample else {}
     design = Design(
         Y=Y,
@@ -187,7 +194,7 @@ def _used_as_numbers(every_factor: list[FittedFactor], stored: Mapping[str, pd.S
     used = {
         name for each in every_factor for name in each.columns if name not in each.factor.labels
     }
-    return {name for name in used & set(stored) if cells.holds_numbers(stored[name])}
+    return {name for name in used & set(stored) if holds_numbers(stored[name])}
 
 
 def _made_from(sources: set[str], layouts: Sequence[Layout | None]) -> frozenset[str]:

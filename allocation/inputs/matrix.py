@@ -11,8 +11,8 @@ import pandas as pd
 
 from ..core.linalg import Array
 from ..errors import AllocationError, require_distinct, require_few_coefficients
-from . import cells, factors, formula
-from .cells import Columns
+from . import factors, formula
+from .columns import LARGEST_CELL, Columns, all_ordinary
 from .factors import FittedFactor
 from .formula import Encoding, Evaluated
 from .rows import Rows
@@ -134,7 +134,7 @@ def assemble(
 
 
 def _require_finite(A: Array, names: Sequence[str], index: pd.Index) -> None:
-    if not cells.all_ordinary(A) and (bad := ~(np.abs(A) <= cells.LARGEST_CELL)).any():
+    if not all_ordinary(A) and (bad := ~(np.abs(A) <= LARGEST_CELL)).any():
         j, i = np.argwhere(bad.T)[0]
         raise AllocationError(
             f"The term '{names[j]}' is {A[i, j]:g} in row {index[i]}, though no cell there is "

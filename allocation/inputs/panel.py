@@ -9,7 +9,7 @@ import pandas as pd
 from ..core.linalg import Array
 from ..core.within import Within
 from ..errors import AllocationError, listing
-from . import frames
+from .columns import Table, as_frame, has_named_columns
 from .factors import require_seen
 from .rows import Labelling, PerRows, read_labels
 
@@ -48,9 +48,9 @@ class Panel:
         nested = [each for each in self.sets if any(_is_nested(each, g) for g in groupings)]
         return min(sum(len(each.labels) - 1 for each in nested), self.within.rank - 1)
 
-    def codes_of(self, new: frames.Table, absorb: PerRows, index: pd.Index) -> list[Array]:
+    def codes_of(self, new: Table, absorb: PerRows, index: pd.Index) -> list[Array]:
         """Find the level numbers of new rows, with −1 for an empty cell."""
-        data = frames.as_frame(new) if frames.has_named_columns(new) else None
+        data = as_frame(new) if has_named_columns(new) else None
         if absorb is None and data is None:
             raise AllocationError("The fit absorbed effects. Give the new rows' labels as absorb=.")
         names = [each.name for each in self.sets]

@@ -11,7 +11,7 @@ from scipy import linalg
 
 from ..core.linalg import Array, lengths
 from ..errors import AllocationError
-from .expressions import CONSTANT, Parser
+from .linear_expressions import CONSTANT, Parser
 
 TOLERANCE = 1e-10
 

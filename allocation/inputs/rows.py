@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..core.linalg import Array
 from ..errors import AllocationError, count, listing
-from . import cells, frames
+from .columns import column, empty_cells, label_codes, numbers, own_copy
 
 # The name of a column, or one value for each row.
 PerRow: TypeAlias = str | ArrayLike | pd.Series | None
@@ -74,8 +74,8 @@ def select(
     w = None
     if weights is not None:
         name, values = _per_row("weights", weights, index, data)
-        w = cells.numbers(values, name)
-        empty = empty | cells.empty_cells(w[:, None], [name], index)
+        w = numbers(values, name)
+        empty = empty | empty_cells(w[:, None], [name], index)
         if (w < 0).any():
             raise AllocationError(
                 f"Weights cannot be negative, but '{name}' is {w[w < 0][0]:g} in row "
@@ -108,7 +108,7 @@ def select(
         w = None if w is None else w[kept]
         clusters, absorbed = ([each.keep(kept) for each in sets] for sets in (clusters, absorbed))
     return Rows(
-        frames.own_copy(index),
+        own_copy(index),
         kept,
         None if w is None else w / w.mean(),
         tuple(each.codes for each in clusters),
@@ -139,7 +139,7 @@ def read_labels(
             f"{count(len(index))}."
         )
     columns = [_per_row(keyword, part, index, data) for part in parts]
-    return [Labelling(name, *cells.label_codes(values, name)) for name, values in columns]
+    return [Labelling(name, *label_codes(values, name)) for name, values in columns]
 
 
 def _seen_once(absorbed: list[Labelling], kept: Array | None) -> Array:
@@ -159,7 +159,7 @@ def _per_row(
     keyword: str, given: object, index: pd.Index, data: pd.DataFrame | None
 ) -> tuple[str, pd.Series]:
     if isinstance(given, str) and data is not None:
-        return given, frames.column(data, given)
+        return given, column(data, given)
     if isinstance(given, pd.Series):
         require_same_index(index, given.index, keyword)
         return (given.name if isinstance(given.name, str) else keyword), given
@@ -168,9 +168,9 @@ def _per_row(
         and given.ndim == 1
     )
     if not (vector or isinstance(given, list | tuple | range)) or len(given) != len(index):  # type: ignore[arg-type]
-        column = "the name of a column, or " if data is not None else ""
+        named = "the name of a column, or " if data is not None else ""
         raise AllocationError(
-            f"{keyword}= must be {column}one value for each of {count(len(index))}."
+            f"{keyword}= must be {named}one value for each of {count(len(index))}."
         )
     return keyword, pd.Series(given, index, copy=False)
 

@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 from ..errors import AllocationError, require_flags
 from . import formula, totals
+from .columns import Table
 from .design import Design, without_effects
-from .frames import Table
 from .from_arrays import design_from_arrays
 from .from_formula import DerivedColumn, design_from_terms, to_absorb
 from .rows import PerRow, PerRows

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..core.linalg import Array, blocks, invert, triangle
 from ..errors import AllocationError, count
-from .cells import LARGEST_CELL, SINGLE_ROUNDING
+from .columns import LARGEST_CELL, SINGLE_ROUNDING
 from .design import Design
-from .expressions import CONSTANT, Parser
+from .linear_expressions import CONSTANT, Parser
 
 WIDEST_GAP = 0.01 + 1e-7  # The margin lets 0.99 and 1.01 pass, in single precision too.
 EXACT = 1e-12

@@ -10,7 +10,7 @@ from ..core.effects import Slope
 from ..core.linalg import Array
 from ..errors import AllocationError
 from . import formula, matrix
-from .cells import Columns
+from .columns import Columns
 from .design import Design
 from .factors import FittedFactor
 from .formula import Evaluated

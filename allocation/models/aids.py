@@ -23,8 +23,8 @@ from ..errors import (
     require_flags,
 )
 from ..inputs import restrictions
+from ..inputs.columns import Table
 from ..inputs.design import Design, checked
-from ..inputs.frames import Table
 from ..inputs.rows import PerRow, PerRows
 from ..inputs.shares import share_design
 from ..inputs.standard_errors import covariance_type
@@ -32,7 +32,7 @@ from ..results.fit import Family, Fit, Likelihood
 from . import goods
 from .aids_result import AidsResult
 from .arguments import DEMAND, describe
-from .linear import regress
+from .ols import regress
 
 # The default α₀ lies this far under the smallest log real spending.
 MARGIN = 0.01

@@ -6,16 +6,16 @@ from typing import Literal, TypeAlias
 
 from ..core.scores import Kind
 from ..errors import AllocationError, quote, require_choice
-from ..inputs import frames, restrictions
+from ..inputs import restrictions
+from ..inputs.columns import Table, as_frame
 from ..inputs.design import Design
-from ..inputs.frames import Table
 from ..inputs.rows import PerRow, PerRows
 from ..inputs.shares import share_design
 from ..results.fit import Fit
 from . import goods
 from .arguments import DEMAND, describe
 from .elasticities import DemandResult, PriceIndex, first_price
-from .system import SystemOptions, system_fit
+from .sur import SystemOptions, system_fit
 
 Theory: TypeAlias = Literal["homogeneity", "symmetry"]
 THEORY: tuple[Theory, ...] = ("homogeneity", "symmetry")
@@ -134,7 +134,7 @@ def la_aids(
         *goods.variables(controls),
         *goods.variables(instruments),
     ]
-    if "P" in named and "P" in frames.as_frame(data).columns:
+    if "P" in named and "P" in as_frame(data).columns:
         raise AllocationError("la_aids calls its price index P. Rename the column 'P'.")
     design = share_design(
         goods.formula(shares, prices, controls, f"log({quote(expenditure)} / P)"),

@@ -9,10 +9,8 @@ import pandas as pd
 
 from ..core.linalg import Array
 from ..errors import AllocationError, listing, require_choice
-from ..inputs import cells, frames
-from ..inputs.cells import Columns
+from ..inputs.columns import Columns, Table, as_frame, column, has_named_columns, numbers
 from ..inputs.design import Design
-from ..inputs.frames import Table
 from ..inputs.from_formula import FormulaRegressors
 from ..inputs.rows import Rows
 from ..results.estimate import Estimate, labelled, with_errors
@@ -110,9 +108,9 @@ class DemandResult(Result):
     def _index_weights(self, index: PriceIndex, at: Place) -> Array:
         if not index.stone:
             return np.array(index.mean_shares)
-        if frames.has_named_columns(at):
-            data = frames.as_frame(at)
-            Y = np.array([cells.numbers(frames.column(data, name), name) for name in index.shares])
+        if has_named_columns(at):
+            data = as_frame(at)
+            Y = np.array([numbers(column(data, name), name) for name in index.shares])
             complete = self.predict(data).notna().all(axis=1).to_numpy()
             return (Y / Y.sum(axis=0))[:, complete].mean(axis=1)
         return (self.design.Y + self.design.offset())[_row(self.design, at)] / (
@@ -138,7 +136,7 @@ def mean_at(at: Place, design: Design, in_sample: Table, of_new: Callable[[Table
     """Average a table over the sample, take a labelled row of it, or average it over new rows."""
     if at is None:
         return design.rows.mean(np.asarray(in_sample))
-    if not frames.has_named_columns(at):
+    if not has_named_columns(at):
         return np.asarray(in_sample)[_row(design, at)]
     A = np.asarray(of_new(at))
     A = A[~np.isnan(A).any(axis=1)]

@@ -15,16 +15,16 @@ from ..core.linalg import Array
 from ..core.scores import CovarianceType, Kind, Scores
 from ..core.separation import find_separation
 from ..errors import AllocationError, listing, require_count
+from ..inputs.columns import Table
 from ..inputs.design import Design
-from ..inputs.frames import Table
 from ..inputs.restrictions import Restrictions
 from ..inputs.rows import PerRow, PerRows
 from ..inputs.shares import share_design
 from ..inputs.standard_errors import ROBUST, covariance_type
 from ..results.fit import Family, Fit, Likelihood
 from .arguments import NUMERIC_TOTAL, describe
-from .linear import regress
 from .logit_result import LogitResult
+from .ols import regress
 
 
 @describe(

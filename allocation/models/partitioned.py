@@ -11,10 +11,10 @@ from ..core import least_squares
 from ..core.linalg import Array, triangle
 from ..core.scores import Kind
 from ..errors import AllocationError, listing
+from ..inputs.columns import Table
 from ..inputs.design import Design, without_effects
 from ..inputs.formula import parse as parse_formula
 from ..inputs.formula import parse_side
-from ..inputs.frames import Table
 from ..inputs.from_formula import FormulaRegressors, design_from_terms, to_absorb
 from ..inputs.matrix import main_effects_first
 from ..inputs.rows import PerRow, PerRows
@@ -24,7 +24,7 @@ from ..results import plots
 from ..results.estimate import labelled
 from ..results.result import Result, chosen_terms
 from .arguments import COV_WITH_HC3, describe
-from .linear import OLS_COVARIANCES, linear_fit, regress
+from .ols import OLS_COVARIANCES, linear_fit, regress
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

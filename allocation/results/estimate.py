@@ -12,7 +12,7 @@ from scipy import special
 from ..core.covariance import Covariance
 from ..core.linalg import Array
 from ..errors import AllocationError
-from ..inputs.frames import own_copy
+from ..inputs.columns import own_copy
 from . import tables
 
 Names: TypeAlias = Sequence[str] | pd.Index

@@ -16,7 +16,7 @@ from ..core.scores import CovarianceType, Scores, meat
 from ..errors import AllocationError
 from ..inputs.design import Design
 from .fit import Fit
-from .inference import ChiSquareTest
+from .wald import ChiSquareTest
 
 WEAK_F = 10
 

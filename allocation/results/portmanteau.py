@@ -10,7 +10,7 @@ from ..errors import AllocationError, require_count
 from ..inputs.design import Design
 from ..inputs.series import require_series
 from .fit import Fit
-from .inference import ChiSquareTest
+from .wald import ChiSquareTest
 
 
 def portmanteau(design: Design, fit: Fit, lags: int) -> ChiSquareTest:

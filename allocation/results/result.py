@@ -10,13 +10,14 @@ import pandas as pd
 
 from ..core.linalg import Array
 from ..errors import AllocationError, nearest
+from ..inputs.columns import Table
 from ..inputs.design import Design
-from ..inputs.frames import Table
 from ..inputs.restrictions import coefficient_labels
 from ..inputs.rows import PerRows
-from . import estimate, forecast, inference, instruments, plots, portmanteau, tables
+from . import estimate, forecast, instruments, plots, portmanteau, tables, wald
 from .estimate import Estimate, Quantity, labelled
 from .fit import Fit
+from .wald import ChiSquareTest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -199,7 +200,7 @@ class Result:
         names = (*(f"sum of coefficients: {term}" for term in self.terms), *gaps)
         return labelled(np.column_stack([required, computed]), names, ("required", "computed"))
 
-    def wald(self, restrictions: str | Iterable[str]) -> inference.ChiSquareTest:
+    def wald(self, restrictions: str | Iterable[str]) -> ChiSquareTest:
         """Test one restriction string or several, such as ``"food[age] = fuel[age] = 0"``.
 
         A bare term, such as ``"age"`` or ``"C(region)"``, is zero in every equation. Demand models
@@ -209,9 +210,9 @@ class Result:
         Args:
             restrictions: The hypothesis, linear in the labels ``equation[term]``.
         """
-        return inference.wald(self.design, self.fit, restrictions)
+        return wald.wald(self.design, self.fit, restrictions)
 
-    def portmanteau(self, lags: int) -> inference.ChiSquareTest:
+    def portmanteau(self, lags: int) -> ChiSquareTest:
         """Test :math:`m - 1` residual series for autocorrelation up to `lags`.
 
         The statistic has the small-sample adjustment. With ``ar1=True`` it tests the innovations.
@@ -222,7 +223,7 @@ class Result:
         """
         return portmanteau.portmanteau(self.design, self.fit, lags)
 
-    def overidentification(self) -> inference.ChiSquareTest:
+    def overidentification(self) -> ChiSquareTest:
         """Test that the instruments are unrelated to the errors of :math:`m - 1` equations.
 
         The statistic is Sargan's or, if the fit's covariance is robust, Hansen's. It needs more

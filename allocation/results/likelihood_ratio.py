@@ -10,8 +10,8 @@ from ..inputs import restrictions
 from ..inputs.design import Design
 from ..inputs.restrictions import Restrictions
 from .fit import Family, Fit, Likelihood
-from .inference import ChiSquareTest
 from .result import Result
+from .wald import ChiSquareTest
 
 # Relative differences below this are rounding, when two fits' data are compared.
 SAME = 1e-9

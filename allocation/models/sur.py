@@ -14,8 +14,8 @@ from ..core.linalg import Array, triangle
 from ..core.scores import CovarianceType, Kind, Scores
 from ..errors import AllocationError, nearest, require_count, require_flags
 from ..inputs import restrictions
+from ..inputs.columns import Table
 from ..inputs.design import Design
-from ..inputs.frames import Table
 from ..inputs.restrictions import Restrictions
 from ..inputs.rows import PerRow, PerRows
 from ..inputs.series import require_series
@@ -24,7 +24,7 @@ from ..inputs.standard_errors import ROBUST, covariance_type
 from ..results.fit import Family, Fit, Likelihood, Linear
 from ..results.result import Result
 from .arguments import describe
-from .linear import regress
+from .ols import regress
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Ordinary least squares and instrumental variables."""
+"""Ordinary least squares, and the regression from which every other estimator starts."""
 
 from functools import partial
 
@@ -9,12 +9,11 @@ from ..core.lazy import Lazy
 from ..core.least_squares import Regression
 from ..core.linalg import Array, lengths
 from ..core.scores import CovarianceType, Kind
-from ..errors import AllocationError
+from ..inputs.columns import Table
 from ..inputs.design import Design
-from ..inputs.frames import Table
 from ..inputs.restrictions import Restrictions
 from ..inputs.rows import PerRow, PerRows
-from ..inputs.shares import Instruments, share_design
+from ..inputs.shares import share_design
 from ..inputs.standard_errors import ROBUST, covariance_type
 from ..results.fit import Family, Fit, Likelihood, Linear
 from ..results.result import Result
@@ -62,54 +61,6 @@ def ols(
     )
     cov_type = covariance_type(cov, lags, design, OLS_COVARIANCES)
     return Result(design, linear_fit("OLS", design, regress(design), cov_type))
-
-
-@describe(
-    instruments="""The whole instrument set, with the terms that are their own instruments:
-        a string of terms, which gains an intercept, or an array Z beside (Y, X). It is required."""
-)
-def iv(
-    formula: str | Table,
-    data: Table,
-    instruments: Instruments = None,
-    *,
-    total: float | str | None = None,
-    normalize: bool = False,
-    cov: Kind | None = None,
-    groups: PerRows = None,
-    lags: int | None = None,
-    weights: PerRow = None,
-    absorb: PerRows = None,
-) -> Result:
-    r"""Fit every share by two-stage least squares, with one set of instruments.
-
-    The estimate is :math:`\hat B = (X'P_ZX)^{-1}X'P_ZY`, and it adds up as OLS does
-    (:doc:`chapter 5 </chapters/05-instruments>`). The summary gives each instrumented term's
-    first-stage F.
-
-    Example:
-        >>> import allocation as al
-        >>> budget = al.datasets.load("budget_uk")
-        >>> engel = "food + I(1 - food) ~ log(totexp)"
-        >>> al.iv(engel, budget, instruments="log(income)").coef.round(3)
-                      food  I(1 - food)
-        Intercept    0.971        0.029
-        log(totexp) -0.136        0.136
-    """
-    if instruments is None:
-        raise AllocationError("iv needs instruments=, the whole instrument set. Without, use ols.")
-    design = share_design(
-        formula,
-        data,
-        total=total,
-        normalize=normalize,
-        instruments=instruments,
-        weights=weights,
-        groups=groups,
-        absorb=absorb,
-    )
-    cov_type = covariance_type(cov, lags, design, ("classical", *ROBUST))
-    return Result(design, linear_fit("2SLS", design, regress(design), cov_type))
 
 
 def regress(design: Design, jointly: bool = False) -> Regression:
