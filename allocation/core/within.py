@@ -4,7 +4,7 @@ The first set is partialled out by taking means. What it leaves of the second se
 matrix of cross-products, which is solved exactly (chapter 14). So put the larger set first.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import linalg, sparse
@@ -12,33 +12,38 @@ from scipy.sparse import csgraph
 
 from .linalg import Array, blocks
 
+# What the effects leave of a column is rounding, below this fraction of its length.
+ABSORBED = 1e-10
+
 
 class Within:
     """The dummies for some sets of level numbers, which run from 0 with none missing.
 
     Attributes:
         rank: The number of independent dummies.
+        sizes: For each set, the weight in each level.
+        means: With two sets, row g holds the means of the second's dummies over level g.
+        products: The cross-products of those dummies, net of the first set.
         parts: For each set, the connected part of the panel that each level is in.
     """
 
     def __init__(self, codes: Sequence[Array], weights: Array | None) -> None:
         self._codes, self._weights = codes, weights
-        self._sizes = [np.bincount(each, weights).astype(float) for each in codes]
-        self.rank, self.parts = len(self._sizes[0]), [np.arange(len(self._sizes[0]))]
+        self.sizes = [np.bincount(each, weights).astype(float) for each in codes]
+        self.rank, self.parts = len(self.sizes[0]), [np.arange(len(self.sizes[0]))]
         if len(codes) == 2:
             self._prepare_second_set()
 
     def _prepare_second_set(self) -> None:
-        first, second = self._sizes
+        first, second = self.sizes
         weights = np.ones(len(self._codes[0])) if self._weights is None else self._weights
         cells = sparse.csr_array((weights, tuple(self._codes)), shape=(len(first), len(second)))
-        # Row g holds the means of the second set's dummies over the rows of level g.
-        self._means = sparse.diags_array(1 / first) @ cells
+        self.means = sparse.diags_array(1 / first) @ cells
         mostly_full = cells.nnz > len(first) * len(second) / 4
         linked = (
-            cells.toarray().T @ self._means.toarray()
+            cells.toarray().T @ self.means.toarray()
             if mostly_full
-            else (cells.T @ self._means).toarray()
+            else (cells.T @ self.means).toarray()
         )
         count, parts = csgraph.connected_components(linked > 0, directed=False)
         self.parts = [parts[cells.indices[cells.indptr[:-1]]], parts]
@@ -46,7 +51,8 @@ class Within:
         # In each part, one level of the second set is the base, with an effect of 0.
         self._free = np.ones(len(second), bool)
         self._free[np.unique(parts, return_index=True)[1]] = False
-        products = (np.diag(second) - linked)[np.ix_(self._free, self._free)]
+        self.products = np.diag(second) - linked
+        products = self.products[np.ix_(self._free, self._free)]
         self._factor = linalg.cho_factor(products, overwrite_a=True) if self._free.any() else None
 
     def _solve(self, right_sides: Array) -> Array:
@@ -57,27 +63,57 @@ class Within:
 
     def remove(self, A: Array) -> list[Array]:
         """Replace each column of A by its residuals. Return each set's coefficients."""
-        effects = [np.empty((len(size), A.shape[1])) for size in self._sizes]
+        effects = [np.empty((len(size), A.shape[1])) for size in self.sizes]
         for j, column in enumerate(A.T):
             weighted = column if self._weights is None else column * self._weights
             sums = [np.bincount(each, weighted) for each in self._codes]
-            found = [sums[0] / self._sizes[0]]
+            found = [sums[0] / self.sizes[0]]
             if len(sums) == 2:
-                second = self._solve(sums[1] - self._means.T @ sums[0])
-                found = [found[0] - self._means @ second, second]
+                second = self._solve(sums[1] - self.means.T @ sums[0])
+                found = [found[0] - self.means @ second, second]
             for codes, coefficients, kept in zip(self._codes, found, effects, strict=True):
                 column -= coefficients[codes]
                 kept[:, j] = coefficients
         return effects
 
+    def absorbs(self, column: Array) -> bool:
+        """Tell whether the dummies leave nothing of a column."""
+        left = column[:, None].astype(float)
+        self.remove(left)
+        return bool(np.linalg.norm(left) <= ABSORBED * np.linalg.norm(column))
+
     def leverage(self, codes: Sequence[Array]) -> Array:
-        """Return d′(D′D)⁻d for the dummies d of some rows: their effects' variance, over σ²."""
-        leverage = 1 / self._sizes[0][codes[0]]
+        """Return d′(D′WD)⁻d for the dummies d of some rows."""
+        leverage = 1 / self.sizes[0][codes[0]]
+        for rows, net, solved in self._second_set(codes):
+            leverage[rows] += np.einsum("ij,ij->i", net, solved)
+        return leverage
+
+    def variance(self, codes: Sequence[Array]) -> Array:
+        """Return the variance of some rows' effects, over that of an error.
+
+        Weights are survey weights, so an effect is a weighted mean of errors of one variance.
+        """
+        if self._weights is None:
+            return self.leverage(codes)
+        squared, sizes = Within(self._codes, self._weights**2), self.sizes[0][codes[0]]
+        share = squared.sizes[0][codes[0]] / sizes
+        variance = share / sizes
+        if len(codes) == 2:
+            # The net dummies of the second set, under weights of w², have these means and products.
+            means = squared.means - self.means
+            products = squared.products + means.T @ sparse.diags_array(squared.sizes[0]) @ means
+            for rows, _, solved in self._second_set(codes):
+                variance[rows] += 2 * share[rows] * (means[codes[0][rows]] * solved).sum(axis=1)
+                variance[rows] += np.einsum("ij,ij->i", solved @ products, solved)
+        return variance
+
+    def _second_set(self, codes: Sequence[Array]) -> Iterator[tuple[slice, Array, Array]]:
+        """Yield rows, their dummies in the second set net of the first, and those solved."""
         if len(codes) == 2:
             inverse = self._solve(np.eye(len(self._free)))
-            for rows in blocks(len(leverage), len(inverse)):
-                second, means = codes[1][rows], self._means[codes[0][rows]]
-                solved = inverse[second] - means @ inverse
-                own = solved[np.arange(len(second)), second]
-                leverage[rows] += own - (means * solved).sum(axis=1)
-        return leverage
+            for rows in blocks(len(codes[0]), len(inverse)):
+                second, means = codes[1][rows], self.means[codes[0][rows]]
+                net = -means.toarray()
+                net[np.arange(len(net)), second] += 1
+                yield rows, net, inverse[second] - means @ inverse

@@ -43,16 +43,21 @@ def require_series(rows: Rows, purpose: str) -> None:
         )
 
 
-def require_following(rows: Rows, labels: pd.Index, purpose: str) -> None:
-    """Labels that reach past a series must run on from its end. Any others are only names."""
-    is_default = isinstance(labels, pd.RangeIndex) and labels.start == 0
-    try:
-        past, future = _times(rows.index[-3:], ""), _times(labels, "")
-        reaches_past = not is_default and future.max() > past[-1]
-    except (AllocationError, TypeError, ValueError):  # The labels are not of the series' kind.
+def require_following(rows: Rows, labels: pd.Index) -> None:
+    """Refuse rows to forecast, unless their labels run on from the series or say nothing."""
+    last, need = rows.index[-3:], "A forecast with ar1=True, joined to its sample,"
+    is_numbered = last.dtype.kind in "iu" and last[-1] < len(labels) - 1
+    if labels.equals(pd.RangeIndex(len(labels))) and not is_numbered:
         return
-    if reaches_past:
-        require_series(replace(rows, index=past.append(future)), purpose)
+    past, future = _times(last, need), _times(labels, f"{need} needs consecutive periods, but")
+    joined = past.append(future)
+    if joined.dtype == object or not (joined.is_monotonic_increasing and joined.is_unique):
+        raise AllocationError(
+            f"{need} needs consecutive periods, but the sample ends at {last[-1]} and the new rows "
+            f"start at {labels[0]}. Give only the periods that follow, in order, with labels of "
+            "the sample's kind that run on from its own."
+        )
+    require_series(replace(rows, index=joined), need)
 
 
 def _times(index: pd.Index, need: str) -> pd.Index:

@@ -19,16 +19,14 @@ def forecast(design: Design, fit: Fit, new: NewRows, level: float) -> pd.DataFra
     X, estimate = new.X, fit.predict(new.X) + new.offset
     error_factors = np.ones(len(X))
     if fit.rho is not None:
-        require_following(
-            design.rows, new.labels, "A forecast with ar1=True, joined to its sample,"
-        )
+        require_following(design.rows, new.labels)
         decay = fit.rho ** np.arange(1, len(X) + 1)[:, None]
         estimate = estimate + decay * (design.Y[-1:] - fit.predict(design.X[-1:]))
         # The last residual was estimated too, from the same coefficients.
         X = X - decay * design.X[-1]
         error_factors = (1 - decay[:, 0] ** 2) / (1 - fit.rho**2)
     if design.panel:
-        error_factors += design.panel.within.leverage(new.levels)
+        error_factors += design.panel.within.variance(new.levels)
 
     unbiased = fit.linear.sigma_divisor / fit.residual_df
     variances = np.outer(error_factors, fit.sigma().diagonal() * unbiased)
