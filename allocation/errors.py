@@ -4,7 +4,7 @@ import difflib
 import numbers
 from collections.abc import Collection, Iterable
 from keyword import iskeyword
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -30,6 +30,11 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 def count(rows: int | np.integer) -> str:
     """Write a number of rows."""
     return "1 row" if rows == 1 else f"{rows:,} rows"
+
+
+def row_name(index: Any, place: int | np.integer) -> object:
+    """Give a row's label in Python's own types, which print plainly inside a tuple."""
+    return index[[place]].tolist()[0]
 
 
 def quote(name: object) -> str:

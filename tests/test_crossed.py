@@ -62,12 +62,6 @@ REFUSED_METHODS = {
         "needs a fit with instruments",
     ),
 }
-# Cells that are known to be wrong. Each must fail until it is mended.
-FAULTS = [
-    (("partial_out",), "wald", "a term in all the shares is refused as singular"),
-    (("weights", "absorb"), "forecast", "an effect's variance takes survey weights for precisions"),
-    (("weights",), "elasticities at the sample", "at= ignores the weights"),
-]
 
 
 def keywords(case):
@@ -158,9 +152,7 @@ CASES = [case for case in EVERY_CASE if not LACKS.get(case.estimator, set()) & {
 def cells():
     for case, method in itertools.product(CASES, METHODS):
         if not refusals(case) and case.estimator in OWNERS.get(method.split()[0], ESTIMATORS):
-            faults = [why for parts, name, why in FAULTS if name == method and case.has(*parts)]
-            marks = [pytest.mark.xfail(reason=why, strict=True) for why in faults]
-            yield pytest.param(case, method, marks=marks, id=f"{case}-{method}")
+            yield pytest.param(case, method, id=f"{case}-{method}")
 
 
 @pytest.mark.parametrize(("case", "method"), list(cells()))

@@ -47,8 +47,8 @@ def test_each_folder_knows_only_those_beneath_it():
     assert "core" not in folders(importers("pandas"))
 
 
-def test_one_module_imports_formulaic():
-    assert importers("formulaic") == {"allocation.inputs.formula"}
+def test_formulaic_stays_on_the_way_in():
+    assert folders(importers("formulaic")) == {"inputs"}
 
 
 def test_only_its_owner_reads_a_private_field():

@@ -1,6 +1,7 @@
 """QR over blocks of rows: the step that turns n rows into one small triangle."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,11 +27,17 @@ class Labels(NamedTuple):
         names: Their names.
         noun: What a message calls them.
         rounding: The relative error with which each was stored, where it exceeds a double's.
+        written: The columns that each term of a formula makes.
     """
 
     names: Sequence[str]
     noun: str = "terms"
     rounding: Array | float = 0.0
+    written: Mapping[str, Sequence[str]] = MappingProxyType({})
+
+    def term_of(self, name: str) -> str:
+        """Name what the caller wrote, and so can remove."""
+        return next((term for term, names in self.written.items() if name in names), name)
 
 
 def blocks(n: int, width: int = 1) -> Iterator[slice]:
@@ -79,7 +86,7 @@ def lengths(A: Array) -> Array:
 
 def invert(R: Array, labels: Labels) -> Array:
     """Invert a triangle after scaling its columns, or name the columns that are dependent."""
-    names, noun, rounding = labels
+    names, noun, rounding, _ = labels
     scale = lengths(R)
     if scale.min() < SMALLEST_COLUMN:
         raise AllocationError(
@@ -97,9 +104,12 @@ def invert(R: Array, labels: Labels) -> Array:
         last = int(sound.argmin())
         relation = np.abs(inverse[: last + 1, last])
         involved = np.array(names)[np.flatnonzero(relation > 1e-6 * relation.max())]
+        term = labels.term_of(names[last])
+        spans_intercept = term != names[last] and "Intercept" in involved
         raise AllocationError(
-            f"The {noun} {listing(involved)} are linearly dependent on the rows used, so "
-            f"their effects cannot be told apart. Remove one, such as '{names[last]}'."
+            f"The {noun} {listing(involved)} are linearly dependent on the rows used, so their "
+            f"effects cannot be told apart. Remove one, such as '{term}'"
+            f"{', or the intercept, with - 1' if spans_intercept else ''}."
         )
     return inverse / scale[:, None]
 

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from ..errors import AllocationError
+from ..errors import AllocationError, row_name
 from .linalg import Array, blocks, row_kronecker
 
 Kind: TypeAlias = Literal["classical", "hc0", "hc1", "hc3", "cluster", "hac"]
@@ -149,7 +149,7 @@ def _leverage(Q: Array, cov_type: CovarianceType, rows: slice | Array) -> Array:
     if leverage.max() > 1 - 1e-9:
         place = np.arange(len(cov_type.row_labels))[rows][leverage.argmax()]
         raise AllocationError(
-            f"Row {cov_type.row_labels[place]} has leverage 1, as the only row of a category "
+            f"Row {row_name(cov_type.row_labels, place)} has leverage 1, as a category's only row "
             "does, so cov='hc3' divides by zero. Use cov='hc1', or remove the row."
         )
     return leverage

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
+from narwhals.dependencies import is_into_dataframe
 from numpy.typing import ArrayLike
 
 from ..core.linalg import LARGEST_EXACT_INTEGER, Array
-from ..errors import AllocationError, nearest
+from ..errors import AllocationError, listing, nearest, row_name
 from . import text
 
 Table: TypeAlias = pd.DataFrame | Mapping[str, ArrayLike] | ArrayLike
@@ -23,14 +25,28 @@ def as_frame(data: object) -> pd.DataFrame:
     """Accept a pandas or Polars data frame, or a dictionary of columns."""
     if isinstance(data, pd.DataFrame):
         return data
-    if hasattr(type(data), "to_pandas"):
-        return pd.DataFrame(cast(Any, data).to_pandas())
+    if is_into_dataframe(data):
+        table = nw.from_native(data, eager_only=True)
+        return pd.DataFrame({name: as_pandas(table[name]) for name in table.columns}, copy=False)
     if not isinstance(data, dict):
         raise AllocationError(f"The data must be a data frame, not {type(data).__name__}.")
     try:
         return pd.DataFrame(data)
     except (TypeError, ValueError) as error:
         raise AllocationError(f"The data do not form a table of columns: {error}.") from error
+
+
+def as_pandas(column: nw.Series[Any]) -> Any:
+    """Convert a Polars or Arrow column, without pyarrow. A null does not make it floats."""
+    if column.dtype in (nw.Categorical, nw.Enum):
+        labels = column.cat.get_categories().to_list() if column.dtype == nw.Enum else None
+        return pd.Categorical(column.to_list(), labels, ordered=labels is not None)
+    is_whole = column.dtype.is_integer() or column.dtype == nw.Boolean
+    if (is_whole and column.null_count()) or column.dtype in (nw.Int128, nw.UInt128):
+        return pd.array(column.to_list())
+    values = pd.Series(column.to_list() if column.dtype.is_nested() else column.to_numpy())
+    zone = getattr(column.dtype, "time_zone", None)
+    return values.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else values
 
 
 def own_copy(index: pd.Index) -> pd.Index:
@@ -40,10 +56,10 @@ def own_copy(index: pd.Index) -> pd.Index:
 
 def has_named_columns(data: object) -> bool:
     """Tell what `as_frame` accepts from a bare array."""
-    return isinstance(data, pd.DataFrame | dict) or hasattr(type(data), "to_pandas")
+    return isinstance(data, pd.DataFrame | dict) or is_into_dataframe(data)
 
 
-def column(data: pd.DataFrame, name: str) -> pd.Series:
+def find(data: pd.DataFrame, name: str) -> pd.Series:
     """Find a column, or a level of the index, by its name."""
     if name in data.columns:
         found = data[name]
@@ -54,7 +70,7 @@ def column(data: pd.DataFrame, name: str) -> pd.Series:
         return pd.Series(data.index.get_level_values(name), index=data.index)
     for label in data.columns:
         if str(label) == name:  # Years as headings arrive from spreadsheets as integers.
-            return column(data, label)
+            return find(data, label)
     raise AllocationError(f"There is no column '{name}'. {_why_absent(data, name)}")
 
 
@@ -85,9 +101,9 @@ def read(
             columns[name] = numbers(values, name)
             empty |= empty_cells(columns[name][:, None], [name], values.index)
             continue
-        if is_categorical(values):
-            columns[name] = _categorical(values)
-        elif kind in "OU":
+        if is_categorical(values) and values.dtype != "category":  # These are Arrow's.
+            values = values.array.__arrow_array__().to_pandas()
+        if kind in "OU" and not is_categorical(values):
             columns[name] = text.as_labels(values, name).astype(object)
         else:
             columns[name] = values.array
@@ -96,16 +112,15 @@ def read(
     return columns, empty
 
 
-def _categorical(values: pd.Series) -> pd.Categorical:
-    """Pandas' own categories are kept as they are, and Arrow's are converted."""
-    if values.dtype != "category":
-        values = values.array.__arrow_array__().to_pandas()
-    return values.array
+def take(columns: Columns, rows: Array | list[int] | slice) -> Columns:
+    """Pick some rows."""
+    return {name: values[rows] for name, values in columns.items()}
 
 
 def keep(columns: Columns, kept: Array | None) -> Columns:
     """Keep rows with no empty cell, in plain NumPy types where there are such."""
-    return {name: _plain(v if kept is None else v[kept]) for name, v in columns.items()}
+    columns = columns if kept is None else take(columns, kept)
+    return {name: _plain(values) for name, values in columns.items()}
 
 
 def _plain(values: Any) -> Any:
@@ -167,6 +182,17 @@ def label_codes(values: pd.Series, name: str) -> tuple[Array, Array]:
     return codes, seen
 
 
+def require_seen(name: str, found: pd.Index, seen: pd.Index) -> None:
+    """Refuse categories that the fit has no coefficient for."""
+    if len(new := found[seen.get_indexer(found) < 0]):
+        kind = {"string": "text", "boolean": "True or False"}.get(seen.inferred_type, "labels")
+        raise AllocationError(
+            f"'{name}' has the category {listing(new)}, which the fit never saw. Use one of "
+            f"{listing(seen)}, as {'numbers' if seen.dtype.kind in 'iuf' else kind}, or leave "
+            "those rows out."
+        )
+
+
 def all_ordinary(A: Array) -> bool:
     """Tell in one quick pass that no cell is missing, infinite or too large to square."""
     flat = A.ravel(order="K")
@@ -178,8 +204,9 @@ def empty_cells(A: Array, names: Sequence[str], index: pd.Index) -> dict[str, Ar
     empty = {}
     for name, values in [] if all_ordinary(A) else zip(names, A.T, strict=True):
         if (huge := np.abs(values) > LARGEST_CELL).any():
+            row = row_name(index, huge.argmax())
             raise AllocationError(
-                f"Column '{name}' holds {values[huge][0]:g} in row {index[huge.argmax()]}. Numbers "
+                f"Column '{name}' holds {values[huge][0]:g} in row {row}. Numbers "
                 f"must be finite and below {LARGEST_CELL:g}: mend the cell or change the units."
             )
         if (missing := np.isnan(values)).any():

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ..core.linalg import Array, Labels, lengths
+from ..core.within import ABSORBED
 from ..errors import AllocationError, count, require_distinct, require_few_coefficients
-from .columns import SINGLE_ROUNDING, Table
-from .panel import Panel, dummies_for, effects_at
+from .columns import Table
+from .panel import Panel, effects_at
 from .rows import PerRows, Rows
 
 
@@ -20,14 +21,6 @@ class Regressors(Protocol):
     def matrix(self, new: Table) -> tuple[Array, pd.Index]:
         """Give X and its row labels. A row with an empty cell is all NaN."""
         ...
-
-    def columns_of(self, term: str) -> tuple[str, ...]:
-        """Name the columns that a term of the formula makes, if it is one."""
-        ...
-
-
-# What the absorbed effects leave of a column is rounding, below this fraction of its length.
-ABSORBED = 1e-10
 
 
 class NewRows(NamedTuple):
@@ -49,13 +42,14 @@ class Design:
         Z: Any instruments, named by `instruments`.
         rows: Which of the caller's rows these are, with their weights and clusters.
         regressors: Makes X for new rows.
-        single_precision: The names of the columns that the caller stored to only seven digits.
+        written: The names of the columns that each term of a formula makes.
         booleans: The columns of a given X that were true and false.
         theta: Y ι = X θ holds exactly. None if the left sides need not add up.
         total: What the rows sum to, where that is one number.
-        notes: Sentences that say how Y was rescaled.
+        notes: Sentences that say which terms were left out, and how Y was rescaled.
         panel: The absorbed effects.
-        rounding: The relative error of a column, by its name, where absorbing has magnified it.
+        rounding: The relative error of a column, by its name, where it was stored in single
+            precision or absorbing has magnified it.
     """
 
     Y: Array
@@ -66,7 +60,7 @@ class Design:
     instruments: tuple[str, ...]
     rows: Rows
     regressors: Regressors
-    single_precision: frozenset[str] = frozenset()
+    written: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     booleans: frozenset[str] = frozenset()
     theta: Array | None = None
     total: float | None = None
@@ -102,22 +96,28 @@ class Design:
             )
         return self.total
 
+    def columns_of(self, term: str, among: Sequence[str]) -> list[str]:
+        """Find a term, or one of its columns, whatever its spacing."""
+        known = {**self.written, **{name: (name,) for name in among}}
+        squeezed = {name.replace(" ", ""): columns for name, columns in known.items()}
+        found = known.get(term) or squeezed.get(term.replace(" ", "").strip("`"), ())
+        return list(found) if {*found} <= {*among} else []
+
     def labels(self, names: Sequence[str], noun: str = "terms") -> Labels:
         """Describe some of the columns, for the check that they are independent."""
-        if not (self.single_precision or self.rounding):
-            return Labels(names, noun)
-        single = [SINGLE_ROUNDING * (name in self.single_precision) for name in names]
-        return Labels(names, noun, np.maximum(single, [self.rounding.get(n, 0) for n in names]))
+        rounding = np.array([self.rounding.get(name, 0) for name in names])
+        return Labels(names, noun, rounding, self.written)
 
 
-def checked(design: Design, remark: str = "") -> Design:
+def checked(design: Design) -> Design:
     """Refuse a design that is too wide or too short, or whose names clash."""
     (n, m), k = design.Y.shape, max(len(design.terms), len(design.instruments))
     require_few_coefficients(k * m, f"{m:,} equations have {k:,} terms each")
     require_distinct(design.equations, "left side")
     require_distinct(design.terms, "term")
     if n <= k:
-        advice = " ".join([remark, *design.rows.notes, "Use more rows or fewer terms."]).strip()
+        wide = [f"'{t}' makes {len(c):,}." for t, c in design.written.items() if 2 * len(c) > k > 2]
+        advice = " ".join([*wide, *design.rows.notes, "Use more rows or fewer terms."])
         raise AllocationError(
             f"Too few rows: {count(n)} for {k:,} terms, and at least {k + 1:,} are needed. {advice}"
         )
@@ -126,9 +126,9 @@ def checked(design: Design, remark: str = "") -> Design:
 
 def without_effects(design: Design) -> Design:
     """Take any absorbed effects out of Y, X and Z, in place."""
-    if not design.rows.absorbed:
+    if not design.panel:
         return design
-    order, within = dummies_for(design.rows.absorbed, design.rows.weights)
+    within = design.panel.within
     n, k = len(design.X), max(len(design.terms), len(design.instruments))
     if n <= k + within.rank:
         raise AllocationError(
@@ -148,13 +148,13 @@ def without_effects(design: Design) -> Design:
     Y_effects, fitted_exactly = remove(design.Y, design.equations)
     design.Y[:, fitted_exactly] = 0
     X_effects, absorbed = remove(design.X, design.terms)
-    gone = list(np.array(design.terms)[absorbed])
     if design.Z is not None:
-        gone += list(np.array(design.instruments)[remove(design.Z, design.instruments)[1]])
-    panel = Panel(design.rows.absorbed, order, within, X_effects, Y_effects)
+        absorbed = np.append(absorbed, remove(design.Z, design.instruments)[1])
+    gone = np.array(design.terms + design.instruments)[absorbed].tolist()
+    panel = replace(design.panel, X_effects=X_effects, Y_effects=Y_effects)
     if gone:
         raise AllocationError(
             f"The effects of {panel} absorb '{gone[0]}': nothing of it is left once they are taken "
-            "out, as happens to a constant. Remove it, or absorb less."
+            f"out. Remove '{design.labels(gone).term_of(gone[0])}', or absorb less."
         )
     return replace(design, panel=panel, rounding=rounding)

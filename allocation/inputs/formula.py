@@ -1,53 +1,35 @@
-"""All that the library asks of formulaic: to parse a formula, evaluate a factor, and turn evaluated
-factors into columns. No other module imports it."""
+"""The text of a formula, parsed into formulaic's terms.
 
+In `x + log(z):g` the terms are `x` and `log(z):g`, and the second has the factors `log(z)` and `g`.
+"""
+
+import ast
 import functools
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import formulaic
-import numpy as np
-import pandas as pd
-from formulaic.parser import types
 from formulaic.parser.algos.tokenize import tokenize
-from formulaic.transforms import TRANSFORMS
-from formulaic.utils.stateful_transforms import stateful_eval
-from scipy.special import exp10
+from formulaic.parser.types import Factor, Term, Token
 
-from ..core.linalg import LARGEST_EXACT_INTEGER, Array
-from ..errors import AllocationError, listing
-from .terms import (
-    Factor,
-    Term,
-    Terms,
-    alias,
-    column_factor,
-    expression_factor,
-    term_name,
-    without_aliases,
-)
+from ..errors import AllocationError, quote
 
+Terms = tuple[Term, ...]
+INTERCEPT: Term = formulaic.Formula("1")[0]
 QUOTED_NAME = re.compile(r"`([^`]+)`|\bQ\((['\"])(.+?)\2\)")
-# The argument after the data says how many columns each of these makes.
-BASES = ("bs", "cc", "cr", "cs", "hashed", "poly")
+ALIAS = re.compile(r"_quoted_([0-9a-f]+)_")
 POWERS, PRODUCTS = ("**", "^"), ("*", ":", "/")
 
 
-def parse(formula: object) -> tuple[Terms, Terms, list[str]]:
-    """Split "a + b ~ x | g" into its left terms, its right terms and the columns to absorb."""
+def parse(formula: object, absorb: Any = None) -> tuple[Terms, Terms, Any]:
+    """Split "a + b ~ x | g" into its left terms, its right terms and what to absorb."""
     sides = _parse(formula) if isinstance(formula, str) else ()
     if len(sides) not in (2, 3) or not sides[0]:
         raise AllocationError("A formula is a string with two sides, such as 'a + b + c ~ x + z'.")
-    absorbed = [term for side in sides[2:] for term in side if term]
-    for term in absorbed:
-        if len(term) > 1 or not term[0].is_column:
-            raise AllocationError(
-                f"After | come only the names of columns, and '{term_name(term)}' is not one. To "
-                "absorb something else, make it a column first."
-            )
-    return sides[0], sides[1], [term[0].variables[0] for term in absorbed]
+    if len(sides) == 3 and absorb is not None:
+        raise AllocationError("Name the absorbed columns after | or in absorb=, and not in both.")
+    return sides[0], sides[1], variables(factors(sides[2])) if len(sides) == 3 else absorb
 
 
 def parse_side(keyword: str, given: object) -> Terms:
@@ -62,7 +44,6 @@ def parse_side(keyword: str, given: object) -> Terms:
 
 @functools.lru_cache(maxsize=256)
 def _parse(text: str) -> tuple[Terms, ...]:
-    # Formulaic's own aliases would confuse "t ($)" with "t (%)".
     code = QUOTED_NAME.sub(lambda found: alias(found[1] or found[3]), text)
     try:
         tokens = [token for token in tokenize(code) if token.kind]
@@ -71,7 +52,7 @@ def _parse(text: str) -> tuple[Terms, ...]:
     except AllocationError:
         raise
     except Exception as error:  # Formulaic lets Python's own syntax errors through.
-        reason = without_aliases(str(error)).split("\n")[0]
+        reason = written(str(error)).split("\n")[0]
         raise AllocationError(
             f"Cannot read the formula '{text[:200]}': "
             f"{'List the terms by name.' if '`.`' in reason else reason} "
@@ -82,23 +63,20 @@ def _parse(text: str) -> tuple[Terms, ...]:
         sides = [parsed.lhs, *(parsed.rhs if isinstance(parsed.rhs, tuple) else [parsed.rhs])]
     if not all(isinstance(side, formulaic.SimpleFormula) for side in sides):
         return ()
-    return tuple(tuple(map(_own_term, side)) for side in sides)
+    return tuple(map(tuple, sides))
 
 
-def _own_term(term: types.Term) -> Term:
-    return tuple(
-        column_factor(f.expr) if f.eval_method.value == "lookup" else expression_factor(f.expr)
-        for f in term.factors
-        if f.eval_method.value != "literal"
-    )
-
-
-def _refuse_arithmetic(tokens: list[types.Token], text: str) -> None:
+def _refuse_arithmetic(tokens: list[Token], text: str) -> None:
     """In a formula, operators act on sets of terms, and x**2 or x/100 would quietly be x."""
     words = ["", *(token.token for token in tokens), ""]
     end_of_left = next((i for i, word in enumerate(words) if word.startswith("~")), 0)
     for i, token in enumerate(tokens, start=1):
         before, word, after = words[i - 1 : i + 2]
+        if "|" in words[:i] and token.kind.value != "name" and word not in ("+", "|"):
+            raise AllocationError(
+                f"After | come only the names of columns, joined by +, and '{word}' is not one. "
+                "To absorb something else, such as each pair of two labels, make it a column first."
+            )
         if token.kind.value == "value":
             is_intercept = word in ("0", "1") and before not in PRODUCTS and after not in PRODUCTS
             misread = not (is_intercept or before in POWERS)
@@ -125,149 +103,87 @@ def _ends_with_sum_of_terms(words: list[str]) -> bool:
     return "+" in inside and not inside & {"-", "0", "1"}
 
 
-def _categories(values: Any, *contrasts: Any, **options: Any) -> Any:
-    """Formulaic's C(), with 2.0 labelled as 2, and no label merged or silently passed over."""
-    values = pd.Series(values)
-    if values.dtype.kind == "f" and not (values % 1).any() and not values.hasnans:
-        if values.abs().max() > LARGEST_EXACT_INTEGER:
-            raise ValueError("labels this long lose digits as floats. Read them with dtype=str")
-        values = values.astype(np.int64)
-    levels = options.get("levels")
-    if levels is not None and len(others := values[~values.isin(levels)].unique()):
-        raise ValueError(f"levels= leaves out {listing(others)}")
-    return TRANSFORMS["C"](values, *contrasts, **options)
+def alias(name: str) -> str:
+    """Give a column a Python identifier. Formulaic's own would confuse "t ($)" with "t (%)"."""
+    return name if name.isascii() and quote(name) == name else f"_quoted_{name.encode().hex()}_"
 
 
-# Formulaic has no sqrt, and its exp10 computes x**10.
-BUILT_IN: dict[str, Any] = TRANSFORMS | {
-    "C": _categories,
-    "exp10": exp10,
-    "sqrt": np.sqrt,
-    "pd": pd,
-}
+def written(text: str) -> str:
+    """Restore the caller's names, in backticks if inside a call."""
+
+    def original(found: re.Match[str]) -> str:
+        name, before = bytes.fromhex(found[1]).decode(), text[: found.start()]
+        return quote(name) if before.count("(") > before.count(")") else name
+
+    return ALIAS.sub(original, text)
 
 
-def _checking_width(basis: Callable[..., Any], check: Callable[[int], None]) -> Callable[..., Any]:
-    @functools.wraps(basis)  # This carries over formulaic's mark of a stateful transform.
-    def checked(values: Any, *arguments: Any, **options: Any) -> Any:
-        sizes = [*arguments[:1], *(options.get(key, 0) for key in ("df", "degree", "levels"))]
-        sizes.append(np.size(options.get("knots", ())))
-        check(max(int(size or 0) for size in sizes))
-        return basis(values, *arguments, **options)
-
-    return checked
+def term_name(term: Term) -> str:
+    """Write a term as the caller did."""
+    return ":".join(written(factor.expr) for factor in factors([term])) or "Intercept"
 
 
-@dataclass(frozen=True)
-class Evaluated:
-    """The value of a factor.
-
-    Attributes:
-        value: As `encode` needs it.
-        cells: The same, plainly: a series of categories, or an array with a row for each row.
-        is_boolean: Whether the cells were true and false.
-    """
-
-    value: Any
-    cells: pd.Series | Array
-    is_boolean: bool = False
-
-    @property
-    def is_categorical(self) -> bool:
-        return isinstance(self.cells, pd.Series)
-
-    @property
-    def is_discrete(self) -> bool:
-        return self.is_categorical or self.is_boolean
+def common_terms(first: Terms, second: Terms) -> list[str]:
+    """Name the terms that two sets share, whatever the order of their factors."""
+    return [term_name(term) for term in second if term in first]
 
 
-def take(evaluated: Evaluated, rows: Array) -> Evaluated:
-    """Pick rows of a discrete factor, keeping its contrasts."""
-    if not isinstance(evaluated.cells, pd.Series):
-        return Evaluated(evaluated.cells[rows], evaluated.cells[rows], evaluated.is_boolean)
-    cells = evaluated.cells.iloc[rows].reset_index(drop=True)
-    metadata = getattr(evaluated.value, "__formulaic_metadata__", None)
-    return Evaluated(formulaic.FactorValues(cells, metadata) if metadata else cells, cells)
+def main_effects_first(terms: Terms) -> Terms:
+    """Order terms so that an interaction gets only the dummies that its main effects leave."""
+    return tuple(sorted(terms, key=lambda term: term.degree))
 
 
-def evaluate(
-    factor: Factor,
-    names: Mapping[str, Any],
-    state: dict[str, Any],
-    n: int,
-    check_width: Callable[[int], None],
-) -> Evaluated:
-    """Compute a factor for n rows. `state` holds what it learns, such as means and knots."""
-    guarded = {
-        name: _checking_width(BUILT_IN[name], check_width)
-        for name in factor.functions
-        if name in BASES
-    }
-    environment = BUILT_IN | guarded | {alias(name): value for name, value in names.items()}
-    try:
-        with np.errstate(all="ignore"):  # An infinite cell is reported later, with its row.
-            return classify(stateful_eval(factor.code, environment, None, state, None), n)
-    except AllocationError:
-        raise
-    except Exception as error:  # A term is the caller's code, and can raise anything.
-        reason = without_aliases(str(error)).rstrip(".")
-        raise AllocationError(f"The term '{factor}' cannot be computed: {reason}.") from error
+def factors(terms: Iterable[Term]) -> list[Factor]:
+    """List the distinct factors of some terms. The intercept has none."""
+    return list(dict.fromkeys(f for term in terms for f in term.factors if f.expr != "1"))
 
 
-def classify(value: Any, n: int) -> Evaluated:
-    """Tell categories from numbers."""
-    plain = getattr(value, "__wrapped__", value)
-    metadata = getattr(value, "__formulaic_metadata__", None)
-    if metadata and metadata.kind.value == "categorical":
-        evaluated = Evaluated(value, pd.Series(plain))
-    elif isinstance(plain, dict):  # A spline.
-        evaluated = Evaluated(value, np.column_stack(list(plain.values())).astype(float))
-    elif np.ndim(plain) == 2:
-        evaluated = Evaluated(value, np.asarray(plain, dtype=float))
-    else:
-        evaluated = _classify_column(plain, n)
-    if len(evaluated.cells) != n:
-        raise ValueError(f"it has {len(evaluated.cells):,} values for {n:,} rows")
-    return evaluated
+def is_column(factor: Factor) -> bool:
+    """Tell a bare name from an expression."""
+    return factor.eval_method is Factor.EvalMethod.LOOKUP
 
 
-def _classify_column(column: Any, n: int) -> Evaluated:
-    if not hasattr(column, "dtype") or np.ndim(column) == 0:
-        column = np.full(n, column) if np.ndim(column) == 0 else np.asarray(column)
-    if column.dtype.kind in "OU":
-        is_pandas_category = isinstance(column.dtype, pd.CategoricalDtype)
-        labels = pd.Series(column, dtype=None if is_pandas_category else object)
-        return Evaluated(labels, labels)
-    if column.dtype.kind not in "fiub":
-        raise ValueError("its values are not real numbers. For a span of time, use .dt.days")
-    numbers = np.asarray(column, dtype=float)
-    return Evaluated(numbers, numbers, column.dtype.kind == "b")
+def of_columns(names: Iterable[str]) -> Terms:
+    """Make each of some columns a term."""
+    return tuple(Term([Factor(alias(name), eval_method="lookup")]) for name in names)
 
 
-Encoding: TypeAlias = formulaic.ModelSpec
+def variables(some: Iterable[Factor]) -> list[str]:
+    """List the names that some factors read."""
+    return list(dict.fromkeys(name for factor in some for name in names_in(factor.expr).variables))
 
 
-def new_encoding(terms: Terms) -> Encoding:
-    """Prepare to encode terms. Each will get only the dummies that those before it leave."""
-    one = [types.Factor("1", eval_method="literal")]
-    lookups = [[types.Factor(f.code, eval_method="lookup") for f in term] for term in terms]
-    ordered = formulaic.SimpleFormula([types.Term(t or one) for t in lookups], _ordering="none")
-    return Encoding(ordered, na_action="ignore")
+class Names(NamedTuple):
+    """The names that a factor reads, those of them that it treats as numbers, and its calls."""
+
+    variables: list[str]
+    numbers: set[str]
+    functions: set[str]
 
 
-def encode(
-    encoding: Encoding, values: Mapping[Factor, Evaluated], n: int
-) -> tuple[list[dict[str, Array]], Encoding]:
-    """Make each term's named columns, and an encoding that will treat new rows alike."""
-    context = {factor.code: evaluated.value for factor, evaluated in values.items()}
-    try:
-        with np.errstate(all="ignore"):
-            table = encoding.get_model_matrix(pd.DataFrame(index=range(n)), context=context)
-    except Exception as error:  # Contrasts are the caller's code too.
-        reason = without_aliases(str(error))
-        raise AllocationError(f"The terms cannot be turned into columns: {reason}") from error
-    columns = [
-        {without_aliases(name): table[name].to_numpy() for name in part.columns}
-        for part in table.model_spec.structure
-    ]
-    return columns, table.model_spec
+@functools.lru_cache(maxsize=1024)
+def names_in(code: str) -> Names:
+    """Formulaic's own list misses `day` in (day - start).dt.days."""
+    nodes = list(ast.walk(ast.parse(code)))
+    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    local |= {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    names = [node for node in nodes if isinstance(node, ast.Name) and node.id not in local]
+    called = [node.func for node in nodes if isinstance(node, ast.Call)]
+    as_labels = [operand for node in nodes for operand in _label_operands(node)]
+    read = {node: written(node.id) for node in names if node not in called}
+    numbers = {name for node, name in read.items() if node not in as_labels}
+    return Names(list(read.values()), numbers, {node.id for node in names if node in called})
+
+
+def _label_operands(node: ast.AST) -> list[ast.expr]:
+    """Find what this piece of code treats as labels, as C(g), g.map(...) and g == "01" do."""
+    match node:
+        case ast.Call(func=ast.Name(id="C"), args=[first, *_]):
+            return [first]
+        case ast.Attribute(value=owner) | ast.Subscript(value=owner):
+            return [owner]
+        case ast.Compare(left=left, comparators=[ast.Constant(value=str())]):
+            return [left]
+        case ast.Compare(left=ast.Constant(value=str()), comparators=right):
+            return right
+    return []

@@ -7,18 +7,14 @@ import pandas as pd
 
 from ..core.linalg import Array
 from ..errors import AllocationError, count, require_few_coefficients
-from .columns import (
-    Table,
-    as_frame,
-    column,
-    empty_cells,
-    has_named_columns,
-    is_single_precision,
-    numbers,
-)
+from . import columns
+from .columns import SINGLE_ROUNDING, Table, as_frame, empty_cells, has_named_columns
 from .design import Design, checked
-from .rows import PerRow, PerRows, require_same_index, select
+from .panel import Panel
+from .rows import PerRows, require_same_index, select
 from .summary_row import refuse_summary_row
+
+Indexed = pd.Series | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,7 @@ class ArrayRegressors:
         k = len(self.terms)
         if has_named_columns(new) and self.terms != _default_names("x", k):
             frame = as_frame(new)
-            new = pd.concat([column(frame, term) for term in self.terms], axis=1)
+            new = pd.concat([columns.find(frame, term) for term in self.terms], axis=1)
         given = _read(new, "x")
         X = given.values
         if X.shape[1] != k:
@@ -58,25 +54,15 @@ class ArrayRegressors:
             X = np.where(np.isnan(X).any(axis=1, keepdims=True), np.nan, X)
         return X, index
 
-    def columns_of(self, term: str) -> tuple[str, ...]:
-        """Arrays have no terms but their columns."""
-        return ()
 
-
-def design_from_arrays(
-    Y: Table, X: Table, Z: Table | None, weights: PerRow, groups: PerRows, absorb: PerRows
-) -> Design:
+def design_from_arrays(Y: Table, X: Table, Z: Table | None, **per_row: PerRows) -> Design:
     """Read a model whose left sides need not add up."""
     given = {"Y": _read(Y, "y"), "X": _read(X, "x")}
     if Z is not None:
         given["instruments"] = _read(Z, "z")
     n = len(given["Y"].values)
     indexes = [table.index for table in given.values() if table.index is not None]
-    indexes += [
-        each.index
-        for each in (weights, groups, absorb)
-        if isinstance(each, pd.Series | pd.DataFrame)
-    ]
+    indexes += [v.index for v in per_row.values() if isinstance(v, Indexed)]
     index = indexes[0] if indexes and len(indexes[0]) == n else pd.RangeIndex(n)
 
     empty: dict[str, Array] = {}
@@ -90,7 +76,7 @@ def design_from_arrays(
         for name, missing in empty_cells(table.values, table.names, index).items():
             empty[name] = missing | empty.get(name, False)
 
-    rows = select(index, empty, weights, groups, absorb)
+    rows = select(index, empty, None, **per_row)
     refuse_summary_row(given["Y"].values.T, rows, index)
     instruments = given.get("instruments")
     design = Design(
@@ -102,8 +88,9 @@ def design_from_arrays(
         instruments=instruments.names if instruments else (),
         rows=rows,
         regressors=ArrayRegressors(given["X"].names),
-        single_precision=frozenset().union(*(table.single_precision for table in given.values())),
+        rounding={name: SINGLE_ROUNDING for t in given.values() for name in t.single_precision},
         booleans=given["X"].booleans,
+        panel=Panel.of(rows),
     )
     return checked(design)
 
@@ -127,12 +114,11 @@ def _read(given: Table, letter: str) -> Matrix:
     names = tuple(map(str, frame.columns))
     if isinstance(frame.columns, pd.RangeIndex):
         names = _default_names(letter, len(names))
-    index = frame.index if isinstance(given, pd.DataFrame | pd.Series) else None
+    index = frame.index if isinstance(given, Indexed) else None
     if all(dtype in (float, int) for dtype in frame.dtypes):
         return Matrix(frame.to_numpy(dtype=float), names, index)
-    columns = [(name, values) for name, (_, values) in zip(names, frame.items(), strict=True)]
-    single = frozenset(name for name, values in columns if is_single_precision(values))
-    booleans = frozenset(name for name, values in columns if values.dtype.kind == "b")
-    return Matrix(
-        np.array([numbers(v, name) for name, v in columns]).T, names, index, single, booleans
-    )
+    named = [(name, values) for name, (_, values) in zip(names, frame.items(), strict=True)]
+    single = frozenset(name for name, values in named if columns.is_single_precision(values))
+    booleans = frozenset(name for name, values in named if values.dtype.kind == "b")
+    values = np.array([columns.numbers(values, name) for name, values in named]).T
+    return Matrix(values, names, index, single, booleans)

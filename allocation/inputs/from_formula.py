@@ -1,6 +1,6 @@
-"""Terms and a data frame, turned into a Design."""
+"""Terms and a data frame, turned into a Design: pick, read, choose the rows, make the matrices."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -9,24 +9,14 @@ import pandas as pd
 
 from ..core.linalg import Array
 from ..errors import AllocationError
-from . import matrix, scope
-from .columns import (
-    Columns,
-    Table,
-    as_floats,
-    as_frame,
-    column,
-    holds_numbers,
-    is_single_precision,
-    keep,
-    read,
-)
+from . import columns, formula, matrix, scope
+from .columns import Columns, Table
 from .design import Design, checked
-from .factors import FittedFactor, require_seen
-from .matrix import Layout
-from .rows import PerRow, PerRows, Rows, select
+from .formula import INTERCEPT, Term, Terms, factors, term_name, variables
+from .matrix import Side
+from .panel import Panel
+from .rows import PerRows, Rows, select
 from .summary_row import refuse_summary_row
-from .terms import Terms, common_terms, factors, term_name
 
 
 class DerivedColumn(Protocol):
@@ -45,49 +35,39 @@ class FormulaRegressors:
     """Makes X for new rows, by reading the same columns in the same way.
 
     Attributes:
-        layout: How the columns become X.
+        side: How the columns become X.
         dtypes: The type that each column had, once read.
         numeric: The columns in which text stands for numbers.
         derived: A column to compute from the others.
-        sample: A copy of the columns themselves, if the model asked to keep them.
     """
 
-    layout: Layout
+    side: Side
     dtypes: dict[str, Any]
-    numeric: frozenset[str]
+    numeric: set[str]
     derived: DerivedColumn | None
-    sample: Columns
 
     def matrix(self, new: Table) -> tuple[Array, pd.Index]:
         """Give X and its row labels. A row with an empty cell is all NaN."""
-        data = as_frame(new)
-        stored = {name: column(data, name) for name in self.dtypes}
-        columns, empty = read(stored, self.numeric)
+        data = columns.as_frame(new)
+        stored = {name: columns.find(data, name) for name in self.dtypes}
+        read, empty = columns.read(stored, self.numeric)
         kept = ~np.logical_or.reduce([np.zeros(len(data), bool), *empty.values()])
-        if len(data) and not empty:
-            return self._complete_rows(keep(columns, None), data.index), data.index
-        X = np.full((len(data), len(self.layout.column_names)), np.nan)
+        X = np.full((len(data), len(self.side.column_names)), np.nan)
         if kept.any():
-            X[kept] = self._complete_rows(keep(columns, kept), data.index[kept])
+            read = columns.keep(read, kept)
+            read = {name: _converted(name, v, self.dtypes[name]) for name, v in read.items()}
+            if self.derived:
+                read[self.derived.name] = self.derived.values(read)
+            X[kept] = self.side.matrix(read, data.index[kept])
+            self.side.require_row_by_row("mean something else in new data", read)
         return X, data.index
-
-    def columns_of(self, term: str) -> tuple[str, ...]:
-        """Name the columns that a term of the formula makes, if it is one."""
-        written = [term_name(each).replace(" ", "") for each in self.layout.terms]
-        return dict(zip(written, self.layout.names, strict=True)).get(term.replace(" ", ""), ())
-
-    def _complete_rows(self, columns: Columns, index: pd.Index) -> Array:
-        columns = {name: _converted(name, v, self.dtypes[name]) for name, v in columns.items()}
-        if self.derived:
-            columns[self.derived.name] = self.derived.values(columns)
-        return self.layout.matrix(columns, index)
 
 
 def _converted(name: str, values: Any, dtype: Any) -> Any:
     """Give a new column the sample's type, where that changes no meaning."""
     if isinstance(dtype, pd.CategoricalDtype):
         values = np.asarray(values)
-        require_seen(name, pd.Index(pd.unique(values)), dtype.categories)
+        columns.require_seen(name, pd.Index(pd.unique(values)), dtype.categories)
         return pd.Categorical(values, dtype=dtype)
     if dtype.kind == "b" and values.dtype.kind in "fiu" and np.isin(values, (0, 1)).all():
         return values.astype(bool)
@@ -102,13 +82,10 @@ def design_from_terms(
     data: Table,
     *,
     instruments: Terms | None = None,
-    weights: PerRow = None,
-    groups: PerRows = None,
-    absorb: PerRows = None,
     priority: Terms | None = None,
     derived: DerivedColumn | None = None,
     reserved: Collection[str] = (),
-    keep_sample: bool = False,
+    **per_row: PerRows,
 ) -> Design:
     """Read a model whose left sides need not add up.
 
@@ -116,98 +93,66 @@ def design_from_terms(
         priority: The right terms, in the order in which they claim dummies.
         derived: A column that the terms may use, though the data lack it.
         reserved: Built-in names that the caller's own cannot replace.
-        keep_sample: Keep the columns that X is made from, as effects need.
+        per_row: Any weights, groups and absorbed labels.
     """
-    data = as_frame(data)
-    if repeated := common_terms(left, right):
+    if repeated := formula.common_terms(left, right):
         raise AllocationError(f"'{repeated[0]}' is on both sides of the model. Remove it from one.")
-    derived_names, sources = ({derived.name}, derived.sources) if derived else (set(), ())
-    available = {*map(str, data.columns), *data.index.names, *derived_names}
-    callers = scope.callers_names(reserved)
-    on_left, on_right, on_instruments = (
-        _resolved(terms, available, callers, len(data))
-        for terms in (left, right, instruments or ())
-    )
 
-    def columns_of(side: list[FittedFactor]) -> list[str]:
-        return [name for each in side for name in each.columns if name not in derived_names]
+    # Pick the columns.
+    data, used = columns.as_frame(data), factors([*left, *right, *(instruments or ())])
+    computed, sources = ({derived.name}, derived.sources) if derived else (set(), ())
+    available = {*map(str, data.columns), *data.index.names, *computed}
+    needed, own = scope.resolve(used, available, reserved, len(data))
+    needed = [name for name in dict.fromkeys([*needed, *sources]) if name not in computed]
+    stored = {name: columns.find(data, name) for name in needed}
 
-    every_factor = [*on_left, *on_right, *on_instruments]
-    stored = {name: column(data, name) for name in [*columns_of(every_factor), *sources]}
-    shares = {each.columns[0] for each in on_left if each.factor.is_column}
-    numeric = frozenset({*shares, *sources, *_used_as_numbers(every_factor, stored)})
-    columns, empty = read(stored, numeric)
-    rows = select(data.index, empty, weights, groups, absorb, data)
+    # Read each once. Text stands for numbers in a share, and in a column of digits used as such.
+    as_numbers = {name for factor in used for name in formula.names_in(factor.expr).numbers}
+    numeric = {*variables(filter(formula.is_column, factors(left))), *sources}
+    numeric |= {name for name in as_numbers & {*stored} if columns.holds_numbers(stored[name])}
+    read, empty = columns.read(stored, numeric)
 
-    # A single left side could match by chance, so then the regressors must agree.
-    summed = [name for name in dict.fromkeys(columns_of(on_left)) if name in numeric]
-    summed = summed if len(summed) > 1 else [name for name in columns if name in numeric]
-    amounts = [as_floats(columns[name]) for name in summed if columns[name].dtype.kind in "fiu"]
+    # Choose the rows. One left side could be a sum by chance, so then the regressors must agree.
+    rows = select(data.index, empty, data, **per_row)
+    summed = [name for name in variables(factors(left)) if name in numeric]
+    summed = summed if len(summed) > 1 else [name for name in read if name in numeric]
+    amounts = [columns.as_floats(read[n]) for n in summed if read[n].dtype.kind in "fiu"]
     refuse_summary_row(amounts, rows, data.index, data)
-
-    columns = keep(columns, rows.kept)
-    dtypes = {name: columns[name].dtype for name in [*columns_of(on_right), *sources]}
+    read = columns.keep(read, rows.kept)
+    dtypes = {n: read[n].dtype for n in [*variables(factors(right)), *sources] if n in read}
     if derived:
-        derived = derived.fitted_to(columns, rows)
-        columns[derived.name] = derived.values(columns)
-    absorbs = bool(rows.absorbed)
-    Y, Y_layout = matrix.build(left, on_left, columns, rows)
-    X, X_layout = matrix.build(right, on_right, columns, rows, Y.shape[1], priority, absorbs)
-    Z, Z_layout = None, None
-    if instruments is not None:
-        Z, Z_layout = matrix.build(
-            instruments, on_instruments, columns, rows, Y.shape[1], None, absorbs
-        )
+        derived = derived.fitted_to(read, rows)
+        read[derived.name] = derived.values(read)
 
-    single = {name for name, values in stored.items() if is_single_precision(values)}
-    sample = {name: columns[name].copy() for name in dtypes} if keep_sample else {}
+    # Make the matrices.
+    panel = Panel.of(rows)
+    within = panel.within if panel else None
+    Y, shares = matrix.build(left, read, own, rows)
+    X, terms = matrix.build(right, read, own, rows, Y.shape[1], priority, within)
+    Z, others = None, terms
+    if instruments is not None:
+        Z, others = matrix.build(instruments, read, own, rows, Y.shape[1], None, within)
+
+    left_out = [term_name(term) for term in right if term not in [*terms.names, INTERCEPT]]
     design = Design(
         Y=Y,
         X=X,
         Z=Z,
-        equations=Y_layout.column_names,
-        terms=X_layout.column_names,
-        instruments=Z_layout.column_names if Z_layout else (),
+        equations=shares.column_names,
+        terms=terms.column_names,
+        instruments=() if Z is None else others.column_names,
         rows=rows,
-        regressors=FormulaRegressors(X_layout, dtypes, numeric, derived, sample),
-        single_precision=_made_from(single, [Y_layout, X_layout, Z_layout]),
+        regressors=FormulaRegressors(terms, dtypes, numeric, derived),
+        written={term_name(term): names for term, names in (others.names | terms.names).items()},
+        rounding=_rounding(stored, shares.names | terms.names | others.names),
+        notes=tuple(f"'{name}' is left out, since the effects absorb it." for name in left_out),
+        panel=panel,
     )
-    return checked(design, _widest_term(X_layout))
+    return checked(design)
 
 
-def to_absorb(after_bar: list[str], absorb: PerRows) -> PerRows:
-    """Take the absorbed columns from the formula, or from the keyword."""
-    if after_bar and absorb is not None:
-        raise AllocationError("Name the absorbed columns after | or in absorb=, and not in both.")
-    return after_bar or absorb
-
-
-def _resolved(
-    terms: Terms, available: Collection[str], callers: Mapping[str, Any], n: int
-) -> list[FittedFactor]:
-    found = {factor: scope.resolve(factor, available, callers, n) for factor in factors(terms)}
-    return [FittedFactor(f, tuple(names), own, state={}) for f, (names, own) in found.items()]
-
-
-def _used_as_numbers(every_factor: list[FittedFactor], stored: Mapping[str, pd.Series]) -> set[str]:
-    """Name the columns that hold numbers, perhaps as text, and that some factor reads as such."""
-    used = {
-        name for each in every_factor for name in each.columns if name not in each.factor.labels
-    }
-    return {name for name in used & set(stored) if holds_numbers(stored[name])}
-
-
-def _made_from(sources: set[str], layouts: Sequence[Layout | None]) -> frozenset[str]:
-    """Name the columns of the matrices that draw on these columns of the data."""
-    return frozenset(
-        name
-        for layout in filter(None, layouts)
-        for term, names in zip(layout.terms, layout.names, strict=True)
-        if any(sources.intersection(factor.variables) for factor in term)
-        for name in names
-    )
-
-
-def _widest_term(layout: Layout) -> str:
-    term, names = max(zip(layout.terms, layout.names, strict=True), key=lambda pair: len(pair[1]))
-    return f"'{term_name(term)}' alone makes {len(names):,}." if len(names) > 1 else ""
+def _rounding(stored: dict[str, pd.Series], made: dict[Term, tuple[str, ...]]) -> dict[str, float]:
+    """Mark the columns of the matrices that draw on data stored in single precision."""
+    single = {name for name, values in stored.items() if columns.is_single_precision(values)}
+    rounded = [term for term in made if single and single & {*variables(factors([term]))}]
+    return {name: columns.SINGLE_ROUNDING for term in rounded for name in made[term]}

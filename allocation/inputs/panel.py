@@ -1,20 +1,19 @@
 """Absorbed effects: taking them out of the sample, and out of new rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from ..core.linalg import Array
 from ..core.within import Within
-from ..errors import AllocationError, listing
-from .columns import Table, as_frame, has_named_columns
-from .factors import require_seen
-from .rows import Labelling, PerRows, read_labels
+from ..errors import AllocationError, listing, row_name
+from .columns import Table, as_frame, has_named_columns, require_seen
+from .rows import Labelling, PerRows, Rows, read_labels
 
 # The smaller of two sets needs a square matrix of this size.
-MOST_LEVELS_IN_SMALLER_SET = 5000
+MOST_LEVELS = 5000
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,22 @@ class Panel:
     sets: tuple[Labelling, ...]
     order: tuple[int, ...]
     within: Within
-    X_effects: list[Array]
-    Y_effects: list[Array]
+    X_effects: list[Array] = field(default_factory=list)
+    Y_effects: list[Array] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Panel | None":
+        """Order any sets of effects by size, and prepare their dummies."""
+        if not (sets := rows.absorbed):
+            return None
+        order = tuple(sorted(range(len(sets)), key=lambda place: -len(sets[place].labels)))
+        smaller = sets[order[-1]]
+        if len(sets) == 2 and len(smaller.labels) > MOST_LEVELS:
+            raise AllocationError(
+                f"'{smaller.name}' has {len(smaller.labels):,} levels, and the limit for the "
+                f"smaller of two absorbed sets is {MOST_LEVELS:,}. Absorb one, or merge levels."
+            )
+        return cls(sets, order, Within([sets[place].codes for place in order], rows.weights))
 
     @property
     def codes(self) -> list[Array]:
@@ -51,8 +64,12 @@ class Panel:
     def codes_of(self, new: Table, absorb: PerRows, index: pd.Index) -> list[Array]:
         """Find the level numbers of new rows, with −1 for an empty cell."""
         data = as_frame(new) if has_named_columns(new) else None
-        if absorb is None and data is None:
-            raise AllocationError("The fit absorbed effects. Give the new rows' labels as absorb=.")
+        if absorb is None and (data is None or not all(each.by_name for each in self.sets)):
+            raise AllocationError(
+                "The fit's absorbed labels were not given as names of columns, so they cannot be "
+                "looked up in new rows. Give predict or forecast the new rows' labels as absorb=, "
+                "or fit with the labels as a column."
+            )
         names = [each.name for each in self.sets]
         given = read_labels("absorb", names if absorb is None else absorb, index, data)
         if len(given) != len(self.sets):
@@ -75,8 +92,8 @@ class Panel:
                 self.sets[place].labels[c[row]] for place, c in zip(self.order, codes, strict=True)
             ]
             raise AllocationError(
-                f"Row {index[row]} pairs {listing(pair)}, from two parts of the panel that no row "
-                "connects, so the data do not determine the sum of their effects. Leave it out."
+                f"Row {row_name(index, row)} pairs {listing(pair)}, from two parts of the panel "
+                "that no row connects, so the sum of their effects is unknown. Leave it out."
             )
 
 
@@ -84,18 +101,6 @@ def effects_at(effects: Sequence[Array], codes: Sequence[Array]) -> Array:
     """Add up each row's effects. A row with an empty label gets NaN."""
     total = sum(each[levels] for each, levels in zip(effects, codes, strict=True))
     return np.where(np.min(codes, axis=0)[:, None] < 0, np.nan, total)
-
-
-def dummies_for(sets: Sequence[Labelling], weights: Array | None) -> tuple[tuple[int, ...], Within]:
-    """Order the sets by size, and prepare their dummies."""
-    order = tuple(sorted(range(len(sets)), key=lambda place: -len(sets[place].labels)))
-    smaller = sets[order[-1]]
-    if len(sets) == 2 and len(smaller.labels) > MOST_LEVELS_IN_SMALLER_SET:
-        raise AllocationError(
-            f"'{smaller.name}' has {len(smaller.labels):,} levels, and the limit for the smaller "
-            f"of two absorbed sets is {MOST_LEVELS_IN_SMALLER_SET:,}. Absorb one, or merge levels."
-        )
-    return order, Within([sets[place].codes for place in order], weights)
 
 
 def _is_nested(levels: Labelling, groups: Array) -> bool:

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
+from narwhals.dependencies import is_polars_series
 from numpy.typing import ArrayLike
 
 from ..core.linalg import Array
-from ..errors import AllocationError, count, listing
-from .columns import column, empty_cells, label_codes, numbers, own_copy
+from ..errors import AllocationError, count, listing, row_name
+from .columns import as_pandas, empty_cells, find, label_codes, numbers, own_copy
 
 # The name of a column, or one value for each row.
 PerRow: TypeAlias = str | ArrayLike | pd.Series | None
@@ -19,16 +21,20 @@ PerRows: TypeAlias = PerRow | Sequence[PerRow] | pd.DataFrame
 
 
 class Labelling(NamedTuple):
-    """A column of labels: row t has `labels[codes[t]]`, or none if its code is −1."""
+    """A column of labels: row t has `labels[codes[t]]`, or none if its code is −1.
+
+    Only labels that were asked for `by_name` can be found under that name in other rows.
+    """
 
     name: str
     codes: Array
     labels: Array
+    by_name: bool
 
     def keep(self, kept: Array) -> "Labelling":
         """Keep some rows, and the labels that they have."""
         codes, used = pd.factorize(self.codes[kept])
-        return Labelling(self.name, codes, self.labels[used])
+        return self._replace(codes=codes, labels=self.labels[used])
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ class Rows:
         index: Their labels.
         kept: Masks the caller's rows, or is None when all are used.
         weights: Scaled to a mean of 1.
+        weights_column: Their name, if they were asked for by name.
         groups: Cluster numbers from 0, for each way of clustering.
         absorbed: The labels of each set of absorbed effects.
         notes: Sentences that say which rows were left out.
@@ -48,6 +55,7 @@ class Rows:
     index: pd.Index
     kept: Array | None
     weights: Array | None
+    weights_column: str | None
     groups: tuple[Array, ...]
     absorbed: tuple[Labelling, ...]
     notes: tuple[str, ...]
@@ -65,10 +73,10 @@ class Rows:
 def select(
     index: pd.Index,
     empty: dict[str, Array],
-    weights: PerRow,
-    groups: PerRows,
-    absorb: PerRows,
-    data: pd.DataFrame | None = None,
+    data: pd.DataFrame | None,
+    weights: PerRows = None,
+    groups: PerRows = None,
+    absorb: PerRows = None,
 ) -> Rows:
     """Leave out, from every equation, each row with an empty cell or a weight of zero."""
     w = None
@@ -79,11 +87,11 @@ def select(
         if (w < 0).any():
             raise AllocationError(
                 f"Weights cannot be negative, but '{name}' is {w[w < 0][0]:g} in row "
-                f"{index[np.argmax(w < 0)]}. Mend it, or set it to 0 to leave the row out."
+                f"{row_name(index, np.argmax(w < 0))}. Mend it, or set it to 0 to leave it out."
             )
     clusters = read_labels("groups", groups, index, data)
     absorbed = read_labels("absorb", absorb, index, data)
-    for name, codes, _ in (*clusters, *absorbed):
+    for name, codes, *_ in (*clusters, *absorbed):
         if codes.min(initial=0) < 0:
             empty = empty | {name: codes < 0}
 
@@ -103,7 +111,7 @@ def select(
     if kept is not None:
         used = np.flatnonzero(kept)
         if len(jumps := np.flatnonzero(np.diff(used) > 1)):
-            first_gap = str(index[used[jumps[0]] + 1])
+            first_gap = str(row_name(index, used[jumps[0]] + 1))
         index = index[kept]
         w = None if w is None else w[kept]
         clusters, absorbed = ([each.keep(kept) for each in sets] for sets in (clusters, absorbed))
@@ -111,6 +119,7 @@ def select(
         own_copy(index),
         kept,
         None if w is None else w / w.mean(),
+        weights if isinstance(weights, str) else None,
         tuple(each.codes for each in clusters),
         tuple(absorbed),
         tuple(notes),
@@ -138,8 +147,8 @@ def read_labels(
             f"{keyword}= takes one or two columns, each by its name or as one value for each of "
             f"{count(len(index))}."
         )
-    columns = [_per_row(keyword, part, index, data) for part in parts]
-    return [Labelling(name, *label_codes(values, name)) for name, values in columns]
+    columns = [(*_per_row(keyword, part, index, data), isinstance(part, str)) for part in parts]
+    return [Labelling(name, *label_codes(values, name), named) for name, values, named in columns]
 
 
 def _seen_once(absorbed: list[Labelling], kept: Array | None) -> Array:
@@ -159,15 +168,14 @@ def _per_row(
     keyword: str, given: object, index: pd.Index, data: pd.DataFrame | None
 ) -> tuple[str, pd.Series]:
     if isinstance(given, str) and data is not None:
-        return given, column(data, given)
+        return given, find(data, given)
     if isinstance(given, pd.Series):
         require_same_index(index, given.index, keyword)
         return (given.name if isinstance(given.name, str) else keyword), given
-    vector = (
-        isinstance(given, np.ndarray | pd.Index | pd.api.extensions.ExtensionArray)
-        and given.ndim == 1
-    )
-    if not (vector or isinstance(given, list | tuple | range)) or len(given) != len(index):  # type: ignore[arg-type]
+    if is_polars_series(given):
+        given = pd.Series(as_pandas(nw.from_native(given, series_only=True))).array
+    vectors = (np.ndarray, pd.Index, pd.api.extensions.ExtensionArray, list, tuple, range)
+    if not isinstance(given, vectors) or getattr(given, "ndim", 1) != 1 or len(given) != len(index):
         named = "the name of a column, or " if data is not None else ""
         raise AllocationError(
             f"{keyword}= must be {named}one value for each of {count(len(index))}."

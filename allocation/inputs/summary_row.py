@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.linalg import Array
-from ..errors import AllocationError
+from ..errors import AllocationError, row_name
 from .rows import Rows
 
 SUMMARY_LABEL = re.compile(r"\s*((grand )?totals?|sum|average|mean|all)\W*", re.IGNORECASE)
@@ -32,8 +32,8 @@ def refuse_summary_row(
         if is_sum or any(_marks_a_summary(values, end) for values in labels):
             sign = "is the sum of all the other rows" if is_sum else "is labelled as a summary"
             raise AllocationError(
-                f"Row {index[end]} {sign}, like the totals row of a spreadsheet. Remove it. "
-                "If it is a real observation, move it away from the first and last place."
+                f"Row {row_name(index, end)} {sign}, like the totals row of a spreadsheet. Remove "
+                "it. If it is a real observation, move it away from the first and last place."
             )
 
 

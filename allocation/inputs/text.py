@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ..core.linalg import Array
-from ..errors import MOST_COEFFICIENTS, AllocationError, quote
+from ..errors import MOST_COEFFICIENTS, AllocationError, quote, row_name
 
 # Text that starts as a number does, perhaps after a sign or a currency: "12%", "£1,200", "<5".
 STARTS_AS_NUMBER = re.compile(r"\W*\d")
 DOTTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
 BAND_OR_DATE = re.compile(r".*\d\s*([-–/:Q]|to)\s*\d.*|\d+\+|[<>≤≥]=?\s*\d+")
+LEADING_ZERO = re.compile(r"0\d+")
 EMPTY = ("", "nan")
 
 
@@ -36,7 +37,7 @@ def as_numbers(values: pd.Series, name: str) -> Array:
     numbers = pd.to_numeric(np.array(texts, dtype=object), errors="coerce").astype(float)
 
     def refusal(place: int, fault: str) -> AllocationError:
-        row = values.index[np.argmax(codes == place)]
+        row = row_name(values.index, np.argmax(codes == place))
         return AllocationError(f"Column '{name}' holds {texts[place][:60]!r} in row {row}, {fault}")
 
     dotted = [place for place, cell in enumerate(cells) if isinstance(cell, str) and "." in cell]
@@ -45,6 +46,12 @@ def as_numbers(values: pd.Series, name: str) -> Array:
             dotted[0],
             "where the dot could mark thousands or decimals. For thousands, read the file with "
             'thousands=".". For decimals, convert the column with pd.to_numeric.',
+        )
+    if codes_among := [place for place, cell in enumerate(texts) if LEADING_ZERO.fullmatch(cell)]:
+        raise refusal(
+            codes_among[0],
+            f"whose leading zero could mark a code. For categories, write C({quote(name)}). For "
+            "numbers, convert the column with pd.to_numeric.",
         )
     for place in np.flatnonzero(np.isnan(numbers)).tolist():
         if texts[place].casefold() not in EMPTY:

@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.linalg import Array, blocks, invert, triangle
-from ..errors import AllocationError, count
+from ..errors import AllocationError, count, row_name
 from .columns import LARGEST_CELL, SINGLE_ROUNDING
 from .design import Design
 from .linear_expressions import CONSTANT, Parser
 
 WIDEST_GAP = 0.01 + 1e-7  # The margin lets 0.99 and 1.01 pass, in single precision too.
 EXACT = 1e-12
+# Shares that were ever stored in single precision miss by this much, which deserves no note.
+UNREMARKABLE = 4 * SINGLE_ROUNDING
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def add_up(design: Design, stated: float | str | None, normalize: bool) -> Desig
     if total.constant and not design.rows.absorbed:  # Absorbed effects make up any constant.
         theta = theta + total.constant * _make_ones(design, total.name)
     fixed_total = total.constant if total.slopes is None else None
-    return replace(design, theta=theta, total=fixed_total, notes=notes)
+    return replace(design, theta=theta, total=fixed_total, notes=design.notes + notes)
 
 
 def _stated(total: object, terms: Sequence[str]) -> Total:
@@ -72,6 +74,8 @@ def _likeliest(design: Design, sums: Array) -> Total:
     some = sums[sample]
     if np.abs(some - 1).max() < EXACT:
         return Total("1", 1.0)
+    if np.median(np.abs(some) - WIDEST_GAP * np.abs(design.Y[sample]).sum(axis=1)) < 0:
+        raise AllocationError("The rows sum to about 0, as changes or log-ratios do. Say total=0.")
     candidates = np.vstack([np.ones(len(some)), np.full(len(some), 100), design.X[sample].T])
     misses = np.abs(candidates - some) / (np.abs(candidates) + np.abs(some) + 1e-300)
     best = int(np.minimum(misses, 0.25).mean(axis=1).round(12).argmin())
@@ -92,8 +96,8 @@ def _likeliest(design: Design, sums: Array) -> Total:
 
 
 def _noise(design: Design) -> float:
-    """The relative gap that comes from how numbers are stored, and deserves no note."""
-    return 4 * SINGLE_ROUNDING if design.single_precision.intersection(design.equations) else EXACT
+    """The relative gap that comes from how numbers are stored."""
+    return UNREMARKABLE if design.rounding.keys() & design.equations else EXACT
 
 
 def _close_gaps(design: Design, sums: Array, total: Total, widest: float) -> tuple[str, ...]:
@@ -112,7 +116,7 @@ def _close_gaps(design: Design, sums: Array, total: Total, widest: float) -> tup
         misses = np.maximum(np.abs(gaps) - floor, 0) / np.maximum(scale, 1e-300)
         if misses.max() > widest:
             raise _not_adding_up(design, sums, total, floor)
-        changed += int(np.count_nonzero(misses > _noise(design)))
+        changed += int(np.count_nonzero(misses > UNREMARKABLE))
         largest = max(largest, np.abs(gaps).max())
         Y[rows] += sizes * (gaps / np.maximum(size, 1e-300))[:, None]
     note = f"{count(changed)} rescaled to sum to {total.name}; the largest gap was {largest:.3g}."
@@ -135,8 +139,8 @@ def _not_adding_up(design: Design, sums: Array, total: Total, floor: float) -> A
     wanted = total.name if total.slopes is None else f"{total.name} = {target[first]:.6g}"
     others = f" In all, {count(len(off))} miss by more than 1%. {extent}." if len(off) > 1 else ""
     return AllocationError(
-        f"Row {design.rows.index[first]} sums to {sums[first]:.6g}, not {wanted}.{others} "
-        "Mend the cells, add the share that is missing, or close the gaps with normalize=True."
+        f"Row {row_name(design.rows.index, first)} sums to {sums[first]:.6g}, not {wanted}."
+        f"{others} Mend the cells, add the missing share, or close the gaps with normalize=True."
     )
 
 
@@ -156,7 +160,7 @@ def _refuse_total_among_shares(design: Design, sums: Array) -> None:
 
 def _rescale(design: Design, sums: Array, total: Total) -> tuple[str, ...]:
     Y, target = design.Y, total.of_rows(design.X)
-    changed = np.count_nonzero(np.abs(target - sums) > _noise(design) * np.abs(target))
+    changed = np.count_nonzero(np.abs(target - sums) > UNREMARKABLE * np.abs(target))
     if changed:
         _refuse_total_among_shares(design, sums)
     for rows in blocks(len(Y), Y.shape[1]):
@@ -164,12 +168,15 @@ def _rescale(design: Design, sums: Array, total: Total) -> tuple[str, ...]:
         if hopeless.any():
             row = rows.start + hopeless.argmax()
             raise AllocationError(
-                f"Row {design.rows.index[row]} sums to {sums[row]:.6g}, which no positive factor "
-                f"can rescale to {target[row]:.6g}. Remove the row, or leave out normalize=True."
+                f"Row {row_name(design.rows.index, row)} sums to {sums[row]:.6g}, which cannot be "
+                f"rescaled to {target[row]:.6g}. Remove the row, or leave out normalize=True."
             )
         Y[rows] *= (target[rows] / sums[rows])[:, None]
     extent = f"the sums ran from {sums.min():.6g} to {sums.max():.6g}"
-    return (f"{count(changed)} rescaled to sum to {total.name}; {extent}.",) if changed else ()
+    notes = [f"{count(changed)} rescaled to sum to {total.name}; {extent}."] if changed else []
+    if changed and Y.min() < 0:
+        notes.append(f"Negative cells: {np.sum(Y < 0):,}. Is one a code for a missing value?")
+    return tuple(notes)
 
 
 def _make_ones(design: Design, name: str) -> Array:

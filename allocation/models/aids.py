@@ -1,5 +1,7 @@
 """Fitting the exact almost ideal demand system."""
 
+from __future__ import annotations
+
 import numbers
 from collections.abc import Sequence
 from dataclasses import replace
@@ -103,13 +105,7 @@ def aids(
         )
     formula = goods.formula(shares, prices, controls, f"log({quote(expenditure)})")
     design = share_design(
-        formula,
-        data,
-        total=total,
-        normalize=normalize,
-        weights=weights,
-        groups=groups,
-        reserved=["log"],
+        formula, data, total, normalize, weights=weights, groups=groups, reserved=["log"]
     )
     if design.terms[0] != "Intercept":
         raise AllocationError("aids needs its intercept. Take the - 1 or + 0 out of the controls.")

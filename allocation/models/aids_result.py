@@ -1,5 +1,7 @@
 """The elasticities of an exact almost ideal system, and the cost of a change in prices."""
 
+from __future__ import annotations
+
 import math
 import numbers
 from collections.abc import Callable, Mapping

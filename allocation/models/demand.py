@@ -1,5 +1,7 @@
 """The translog cost function and the linear almost ideal demand system, as restricted SUR."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Literal, TypeAlias
@@ -61,9 +63,9 @@ def translog(
     design = share_design(
         goods.formula(shares, prices, controls),
         data,
-        total=total,
-        normalize=normalize,
-        instruments=instruments,
+        total,
+        normalize,
+        instruments,
         weights=weights,
         groups=groups,
         absorb=absorb,
@@ -139,9 +141,9 @@ def la_aids(
     design = share_design(
         goods.formula(shares, prices, controls, f"log({quote(expenditure)} / P)"),
         data,
-        total=total,
-        normalize=normalize,
-        instruments=instruments,
+        total,
+        normalize,
+        instruments,
         weights=weights,
         groups=groups,
         absorb=absorb,

@@ -1,5 +1,7 @@
 """The elasticities of the translog and LA-AIDS, and the price index that the second depends on."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
@@ -8,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ..core.linalg import Array
-from ..errors import AllocationError, listing, require_choice
-from ..inputs.columns import Columns, Table, as_frame, column, has_named_columns, numbers
+from ..errors import AllocationError, listing, require_choice, row_name
+from ..inputs.columns import Columns, Table, as_frame, find, has_named_columns, numbers
 from ..inputs.design import Design
 from ..inputs.from_formula import FormulaRegressors
-from ..inputs.rows import Rows
+from ..inputs.rows import Rows, select
 from ..results.estimate import Estimate, labelled, with_errors
 from ..results.result import Result
 
@@ -37,7 +39,7 @@ class PriceIndex:
     def sources(self) -> tuple[str, ...]:
         return self.prices + self.shares * self.stone
 
-    def fitted_to(self, columns: Columns, rows: Rows) -> "PriceIndex":
+    def fitted_to(self, columns: Columns, rows: Rows) -> PriceIndex:
         if self.stone:
             return self
         return replace(self, mean_shares=tuple(map(rows.mean, self._closed(columns))))
@@ -110,9 +112,9 @@ class DemandResult(Result):
             return np.array(index.mean_shares)
         if has_named_columns(at):
             data = as_frame(at)
-            Y = np.array([numbers(column(data, name), name) for name in index.shares])
-            complete = self.predict(data).notna().all(axis=1).to_numpy()
-            return (Y / Y.sum(axis=0))[:, complete].mean(axis=1)
+            Y = np.array([numbers(find(data, name), name) for name in index.shares])
+            incomplete = 0 * self.predict(data).to_numpy()
+            return mean_at(at, self.design, (), lambda _: (Y / Y.sum(axis=0)).T + incomplete)
         return (self.design.Y + self.design.offset())[_row(self.design, at)] / (
             self.design.total or 1
         )
@@ -138,11 +140,10 @@ def mean_at(at: Place, design: Design, in_sample: Table, of_new: Callable[[Table
         return design.rows.mean(np.asarray(in_sample))
     if not has_named_columns(at):
         return np.asarray(in_sample)[_row(design, at)]
-    A = np.asarray(of_new(at))
-    A = A[~np.isnan(A).any(axis=1)]
-    if not len(A):
-        raise AllocationError("at= has no row with every value that the model needs.")
-    return A.mean(axis=0)
+    A, data = np.asarray(of_new(at)), as_frame(at)
+    weights = design.rows.weights_column if design.rows.weights_column in data else None
+    rows = select(data.index, {"at=": np.isnan(A).any(axis=1)}, data, weights)
+    return rows.mean(rows.take(A))
 
 
 def _row(design: Design, label: Place) -> int:
@@ -154,7 +155,7 @@ def _row(design: Design, label: Place) -> int:
     if places.size != 1:
         raise AllocationError(
             f"at= must be a frame, or label exactly one row of the fit, and at={str(label)[:60]} "
-            f"is neither. The labels run from {index[0]} to {index[-1]}."
+            f"is neither. The labels run from {row_name(index, 0)} to {row_name(index, -1)}."
         )
     return int(places.item())
 

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import AllocationError, listing, quote
-from ..inputs.formula import parse_side
+from ..inputs import formula as formulas
 from ..inputs.restrictions import Restrictions
-from ..inputs.terms import INTERCEPT, factors
 
 
 def paired(shares: Sequence[str], prices: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -51,17 +50,18 @@ def formula(
     terms = [*(f"log({quote(price)})" for price in prices), *more]
     if controls is not None:
         # Written afresh, so that a minus among them cannot take a price out of the model.
-        parsed = parse_side("controls", controls)
-        written = [[f.code if f.is_column else f"{{{f.code}}}" for f in term] for term in parsed]
-        terms += [":".join(term) for term in written if term]
-        terms += [] if INTERCEPT in parsed else ["0"]
+        parsed = formulas.parse_side("controls", controls)
+        for term in parsed:
+            codes = [f.expr if formulas.is_column(f) else f"{{{f.expr}}}" for f in term.factors]
+            terms += [] if term == formulas.INTERCEPT else [":".join(codes)]
+        terms += [] if formulas.INTERCEPT in parsed else ["0"]
     return f"{' + '.join(map(quote, shares))} ~ {' + '.join(terms)}"
 
 
 def variables(terms: str | Sequence[str] | None) -> list[str]:
     """List the names that some terms use."""
-    parsed = () if terms is None else parse_side("controls= or instruments", terms)
-    return [name for factor in factors(parsed) for name in factor.variables]
+    parsed = () if terms is None else formulas.parse_side("controls= or instruments", terms)
+    return formulas.variables(formulas.factors(parsed))
 
 
 def among_controls(names: Sequence[str], controls: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -1,5 +1,7 @@
 """Instrumental variables, by two-stage least squares."""
 
+from __future__ import annotations
+
 from ..core.scores import Kind
 from ..errors import AllocationError
 from ..inputs.columns import Table
@@ -46,14 +48,7 @@ def iv(
     if instruments is None:
         raise AllocationError("iv needs instruments=, the whole instrument set. Without, use ols.")
     design = share_design(
-        formula,
-        data,
-        total=total,
-        normalize=normalize,
-        instruments=instruments,
-        weights=weights,
-        groups=groups,
-        absorb=absorb,
+        formula, data, total, normalize, instruments, weights=weights, groups=groups, absorb=absorb
     )
     cov_type = covariance_type(cov, lags, design, ("classical", *ROBUST))
     return Result(design, linear_fit("2SLS", design, regress(design), cov_type))

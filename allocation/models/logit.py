@@ -1,5 +1,7 @@
 """Models whose fitted shares stay between 0 and 1: fractional logit and Dirichlet."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -14,7 +16,7 @@ from ..core.likelihoods import Sample, mean_shares
 from ..core.linalg import Array
 from ..core.scores import CovarianceType, Kind, Scores
 from ..core.separation import find_separation
-from ..errors import AllocationError, listing, require_count
+from ..errors import AllocationError, listing, require_count, row_name
 from ..inputs.columns import Table
 from ..inputs.design import Design
 from ..inputs.restrictions import Restrictions
@@ -58,15 +60,7 @@ def fractional_logit(
                  sand    silt   clay
         depth -0.0077  0.0027  0.005
     """
-    design = share_design(
-        formula,
-        data,
-        total=total,
-        normalize=normalize,
-        weights=weights,
-        groups=groups,
-        keep_sample=True,
-    )
+    design = share_design(formula, data, total, normalize, weights=weights, groups=groups)
     cov_type = covariance_type(cov, lags, design, ROBUST)
     sample, start = _prepare(design, regress(design), zeros_allowed=True)
     found, point = _maximise(likelihoods.multinomial, design, sample, start, maxiter)
@@ -107,7 +101,7 @@ def dirichlet(
         >>> round(fit.precision, 2), round(fit.loglik, 2)
         (13.83, 77.74)
     """
-    design = share_design(formula, data, total=total, normalize=normalize, keep_sample=True)
+    design = share_design(formula, data, total, normalize)
     regression = regress(design)
     sample, start = _prepare(design, regression, zeros_allowed=False)
     # The variance of share j is p_j (1 − p_j) / (1 + φ), which gives a first guess at φ.
@@ -162,7 +156,8 @@ def _require_shares(design: Design, zeros_allowed: bool) -> None:
         if Y[i, j] == 0:
             remedy = "The Dirichlet cannot produce a zero. Use fractional_logit, which can fit one."
         raise AllocationError(
-            f"The share '{names[j]}' is {Y[i, j]:.3g} in row {design.rows.index[i]}. {remedy}"
+            f"The share '{names[j]}' is {Y[i, j]:.3g} in row {row_name(design.rows.index, i)}. "
+            f"{remedy}"
         )
     if not (seen := Y.any(axis=0)).all():
         raise AllocationError(

@@ -6,7 +6,7 @@ from ..core.effects import Slope, average_shares, average_slopes
 from ..core.likelihoods import Sample
 from ..core.linalg import Array
 from ..errors import AllocationError
-from ..inputs import variables
+from ..results import variables
 from ..results.estimate import Estimate, labelled, with_errors
 from ..results.result import Result
 

@@ -1,5 +1,7 @@
 """Ordinary least squares, and the regression from which every other estimator starts."""
 
+from __future__ import annotations
+
 from functools import partial
 
 import numpy as np
@@ -51,13 +53,7 @@ def ols(
         depth     -0.0067  0.0016  0.0051
     """
     design = share_design(
-        formula,
-        data,
-        total=total,
-        normalize=normalize,
-        weights=weights,
-        groups=groups,
-        absorb=absorb,
+        formula, data, total, normalize, weights=weights, groups=groups, absorb=absorb
     )
     cov_type = covariance_type(cov, lags, design, OLS_COVARIANCES)
     return Result(design, linear_fit("OLS", design, regress(design), cov_type))

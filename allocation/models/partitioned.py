@@ -1,5 +1,7 @@
 """Partitioned regression. Both results are blocks of the triangle of [X1 X2 Y]."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -13,13 +15,18 @@ from ..core.scores import Kind
 from ..errors import AllocationError, listing
 from ..inputs.columns import Table
 from ..inputs.design import Design, without_effects
+from ..inputs.formula import (
+    INTERCEPT,
+    Terms,
+    common_terms,
+    main_effects_first,
+    parse_side,
+    term_name,
+)
 from ..inputs.formula import parse as parse_formula
-from ..inputs.formula import parse_side
-from ..inputs.from_formula import FormulaRegressors, design_from_terms, to_absorb
-from ..inputs.matrix import main_effects_first
+from ..inputs.from_formula import design_from_terms
 from ..inputs.rows import PerRow, PerRows
 from ..inputs.standard_errors import covariance_type
-from ..inputs.terms import INTERCEPT, Terms, common_terms
 from ..results import plots
 from ..results.estimate import labelled
 from ..results.result import Result, chosen_terms
@@ -47,7 +54,7 @@ class PartialResult(Result):
         Y = X2 @ self.fit.parameters + design.Y - self.fit.predict(design.X)
         return labelled(np.hstack([Y, X2]), design.rows.index, self.equations + self.terms)
 
-    def plot(self, terms: str | Sequence[str] | None = None) -> "Figure":
+    def plot(self, terms: str | Sequence[str] | None = None) -> Figure:
         """Draw the added-variable plot: residual against residual, with the fitted slope.
 
         Args:
@@ -95,11 +102,7 @@ def _second_group(first: Terms, second: Terms) -> Terms:
 
 def _width(design: Design, first: Terms) -> int:
     """Count the columns of X1."""
-    assert isinstance(design.regressors, FormulaRegressors)
-    layout = design.regressors.layout
-    return sum(
-        len(names) for term, names in zip(layout.terms, layout.names, strict=True) if term in first
-    )
+    return sum(len(design.written.get(term_name(term), ())) for term in first)
 
 
 @describe(
@@ -135,7 +138,7 @@ def partial_out(
               log(wage)
         educ      0.092
     """
-    left, right, after_bar = parse_formula(formula)
+    left, right, absorb = parse_formula(formula, absorb)
     held = parse_side("controls", "1" if controls is None else controls)
     if INTERCEPT not in right:
         held = tuple(term for term in held if term != INTERCEPT)
@@ -148,7 +151,7 @@ def partial_out(
         data,
         weights=weights,
         groups=groups,
-        absorb=to_absorb(after_bar, absorb),
+        absorb=absorb,
         priority=priority,
     )
     design = without_effects(design)

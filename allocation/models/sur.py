@@ -1,5 +1,7 @@
 """Seemingly unrelated regressions and three-stage least squares, with restrictions."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -76,14 +78,7 @@ def sur(
         depth     -0.0044  0.0000  0.0044
     """
     design = share_design(
-        formula,
-        data,
-        total=total,
-        normalize=normalize,
-        instruments=instruments,
-        weights=weights,
-        groups=groups,
-        absorb=absorb,
+        formula, data, total, normalize, instruments, weights=weights, groups=groups, absorb=absorb
     )
     wanted = restrictions.parse(restrict, design.equations, design.terms)
     options = SystemOptions(iterate, maxiter, drop, ar1, cov, lags)

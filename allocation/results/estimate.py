@@ -1,5 +1,7 @@
 """Quantities derived from a fit, with their standard errors by the delta method."""
 
+from __future__ import annotations
+
 import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

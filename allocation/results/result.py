@@ -1,5 +1,7 @@
 """What a fit returns: all m equations, labelled, with the means to test and show them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,6 +40,12 @@ class Result:
 
     design: Design
     fit: Fit
+
+    def __post_init__(self) -> None:
+        design = self.design
+        for array in (design.Y, design.X, design.Z, design.rows.weights, self.fit.parameters):
+            if array is not None:
+                array.flags.writeable = False
 
     @property
     def method(self) -> str:
@@ -290,7 +298,7 @@ class Result:
         table = tables.stacked(self.coef.loc[shown], self.se.loc[shown], 4, digits)
         return tables.latex(table, [self._heading(), *self._footnotes()])
 
-    def plot(self, terms: str | Sequence[str] | None = None) -> "Figure":
+    def plot(self, terms: str | Sequence[str] | None = None) -> Figure:
         """Draw 95% intervals in a panel for each term.
 
         Args:
@@ -342,8 +350,7 @@ def chosen_terms(result: Result, asked: str | Sequence[str] | None) -> list[str]
     several = isinstance(asked, list | tuple | pd.Index) and len(asked) > 0
     chosen: list[str] = []
     for name in map(str, asked if several else [asked]):
-        columns = result.design.regressors.columns_of(name) or [name]
-        if not set(columns) <= set(result.terms):
+        if not (columns := result.design.columns_of(name, result.terms)):
             raise AllocationError(f"There is no term {name!r}. {nearest(name, result.terms)}")
         chosen += columns
     return chosen

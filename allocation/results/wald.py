@@ -1,5 +1,6 @@
 """The outcome of a test, and the Wald test. It does not count what adding-up implies."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 from scipy import linalg, special
 
 from ..core import wald as core_wald
-from ..core.linalg import each_equation
+from ..core.linalg import Array, each_equation
 from ..errors import AllocationError
 from ..inputs import restrictions
 from ..inputs.design import Design
@@ -46,7 +47,7 @@ class ChiSquareTest:
 def wald(design: Design, fit: Fit, given: str | Iterable[str]) -> ChiSquareTest:
     """Compute (Rb − q)′(R V R′)⁻¹(Rb − q) on the restrictions that say something new."""
     asked = _hypothesis(design, fit, given)
-    new = restrictions.independent(asked, len(fit.terms), fit.theta, fit.restrictions)
+    new = restrictions.independent(asked, len(fit.terms), _theta(fit), fit.restrictions)
     if not new.texts:
         raise AllocationError(
             "There is nothing to test: adding-up and the restrictions already imposed imply "
@@ -69,13 +70,27 @@ def wald(design: Design, fit: Fit, given: str | Iterable[str]) -> ChiSquareTest:
     return ChiSquareTest("Wald", statistic, len(miss), *pvalue)
 
 
+def _theta(fit: Fit) -> Array | None:
+    """The left sides of `partial_out` need not add up. If its residuals do, so do its estimates."""
+    if fit.theta is not None or abs(fit.sigma().sum()) > 1e-13 * fit.sigma().trace():
+        return fit.theta
+    sums = fit.parameters.sum(axis=1)
+    return np.where(np.abs(sums) > 1e-9 * np.abs(fit.parameters).max(axis=1), sums, 0)
+
+
+def _columns(text: str, design: Design, fit: Fit) -> list[str]:
+    """Find the columns of a bare term, or of several that are joined by +."""
+    each = [design.columns_of(term, fit.terms) for term in re.split(r"\+(?![^(]*\))", text)]
+    joined = [column for columns in each for column in columns] if all(each) else []
+    return design.columns_of(text, fit.terms) or joined
+
+
 def _hypothesis(design: Design, fit: Fit, given: str | Iterable[str]) -> Restrictions:
     """Read equations, bare terms, and the hypotheses that the model knows by name."""
     named, equations = [], []
     for text in restrictions.as_texts(given, design.equations, fit.terms):
         name = text.strip()
-        columns = design.regressors.columns_of(name) or [name.strip("`")]
-        if set(columns) <= set(fit.terms):
+        if columns := _columns(name, design, fit):
             places = [fit.terms.index(column) for column in columns]
             named.append(restrictions.zero(places, fit.parameters.shape, text))
         elif name in fit.hypotheses:
