@@ -15,7 +15,7 @@ import pandas as pd
 import pyfixest
 import pyquaidsce
 import statsmodels.api as sm
-from linearmodels.sur import IV3SLS, SUR
+from linearmodels.system import IV3SLS, SUR
 from scipy import signal, special
 from statsmodels.multivariate.multivariate_ols import MultivariateLS
 from statsmodels.othermod.betareg import BetaModel
