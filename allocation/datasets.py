@@ -28,6 +28,12 @@ def load(name: str) -> pd.DataFrame:
     Args:
         name: The name of a data set, such as ``"budget_uk"``.
 
+    Returns:
+        A data frame, which the caller is free to change.
+
+    Raises:
+        AllocationError: If no data set has that name.
+
     Example:
         >>> import allocation as al
         >>> al.datasets.load("klem").loc[1959, ["capital", "energy"]].to_dict()

@@ -86,7 +86,15 @@ def aids(
         &\quad + \tfrac12\sum_{i,j}\gamma_{ij}\log p_i\log p_j.
         \end{aligned}
 
+    They are derived in :prf:ref:`thm-exact-shares` and :prf:ref:`thm-quadratic-form`.
     Zeros in the shares are accepted, but are not modelled as censored.
+
+    Returns:
+        An :class:`AidsResult`, with ``elasticities`` and ``compensation``.
+
+    Raises:
+        AllocationError: If the data or the options cannot be used. The message gives a remedy.
+        ConvergenceError: If the iterations do not settle.
 
     Example:
         >>> import allocation as al

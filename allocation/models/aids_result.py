@@ -50,6 +50,10 @@ class AidsResult(Result):
             kind: ``"expenditure"`` (a series), ``"marshallian"`` or ``"hicksian"``.
             at: A row's label, or a frame for the mean of its log prices, log spending and
                 controls. Left out, it is the sample's mean of those.
+
+        Returns:
+            An :class:`Estimate` of a series by good for ``"expenditure"``, and otherwise of a
+            frame, goods × prices.
         """
         require_choice("kind", kind, OF_A_CONSUMER)
         x = self._regressors_at(at)
@@ -74,6 +78,9 @@ class AidsResult(Result):
             factors: What each price is multiplied by, such as ``{"p_rent": 1.10}``. Any other
                 price stays as it is.
             at: The household, as in ``elasticities``.
+
+        Returns:
+            An :class:`Estimate` of one number, in which 0.02 means 2% of spending.
         """
         if not hasattr(factors, "items"):
             raise AllocationError(f"Give the factors by name, as in {{'{self._prices[0]}': 1.1}}.")

@@ -65,15 +65,15 @@ DEMAND = {
 
 
 def describe(**own: str) -> Callable[[Function], Function]:
-    """List every argument above the docstring's example, in its `own` words or the shared ones."""
+    """List every argument above "Returns:", in the function's `own` words or the shared ones."""
 
     def add_arguments(function: Function) -> Function:
         texts, lines = SHARED | own, ["Args:"]
         for name in inspect.signature(function).parameters:
             first, *rest = map(str.strip, texts[name].splitlines())
             lines += [f"    {name}: {first}", *(f"        {line}" for line in rest)]
-        summary, heading, example = (inspect.getdoc(function) or "").partition("Example:")
-        function.__doc__ = summary + "\n".join(lines) + "\n\n" + heading + example
+        summary, heading, rest_of_text = (inspect.getdoc(function) or "").partition("Returns:")
+        function.__doc__ = summary + "\n".join(lines) + "\n\n" + heading + rest_of_text
         return function
 
     return add_arguments

@@ -47,8 +47,15 @@ def translog(
 ) -> DemandResult:
     r"""Fit the cost shares of a translog cost function.
 
-    The shares are :math:`w_i = \alpha_i + \sum_j \gamma_{ij}\log p_j + u_i`
-    (:doc:`chapter 9 </chapters/09-restrictions>`).
+    The shares are :math:`w_i = \alpha_i + \sum_j \gamma_{ij}\log p_j + u_i` (fitted by
+    :prf:ref:`thm-restricted-gls`, in :doc:`chapter 9 </chapters/09-restrictions>`).
+
+    Returns:
+        A :class:`DemandResult`, with ``elasticities`` of price and of substitution.
+
+    Raises:
+        AllocationError: If the data or the options cannot be used. The message gives a remedy.
+        ConvergenceError: If the iterations do not settle.
 
     Example:
         >>> import allocation as al
@@ -117,7 +124,15 @@ def la_aids(
         &\quad + \beta_i\log(x/P) + u_i.
         \end{aligned}
 
-    Controls and instruments may use ``P``.
+    Controls and instruments may use ``P``. The elasticities are those of
+    :prf:ref:`thm-aids-elasticities`.
+
+    Returns:
+        A :class:`DemandResult`, with ``elasticities`` of expenditure and of price.
+
+    Raises:
+        AllocationError: If the data or the options cannot be used. The message gives a remedy.
+        ConvergenceError: If the iterations do not settle.
 
     Example:
         >>> import allocation as al

@@ -73,6 +73,14 @@ class DemandResult(Result):
             at: A row's label, for its regressors and fitted shares; or a frame, for the mean of
                 its regressors and the fitted shares there. Left out, the shares are the sample
                 means: fitted ones for the translog, and observed ones for LA-AIDS.
+
+        Returns:
+            An :class:`Estimate` of a series by good for ``"expenditure"``, and otherwise of a
+            frame, goods × prices.
+
+        Raises:
+            AllocationError: If a control uses a price or total spending, or a share is not positive
+                at the place chosen.
         """
         index = self._price_index()
         require_choice("kind", kind, OF_A_CONSUMER if index else OF_A_FIRM)

@@ -33,8 +33,14 @@ def iv(
     r"""Fit every share by two-stage least squares, with one set of instruments.
 
     The estimate is :math:`\hat B = (X'P_ZX)^{-1}X'P_ZY`, and it adds up as OLS does
-    (:doc:`chapter 5 </chapters/05-instruments>`). The summary gives each instrumented term's
-    first-stage F.
+    (:prf:ref:`thm-iv-adds-up`, in :doc:`chapter 5 </chapters/05-instruments>`). The summary gives
+    each instrumented term's first-stage F.
+
+    Returns:
+        A :class:`Result`, whose ``coef`` is :math:`\hat B`, terms × equations.
+
+    Raises:
+        AllocationError: If the data cannot be used, or the instruments are too few.
 
     Example:
         >>> import allocation as al

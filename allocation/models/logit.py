@@ -49,8 +49,16 @@ def fractional_logit(
     r"""Fit mean shares :math:`\mu_j \propto \exp(x'b_j)` by quasi-maximum likelihood.
 
     The estimate maximises :math:`\sum_t\sum_j y_{tj}\log\mu_{tj}`. It needs only the mean to be
-    right, and accepts zeros (:doc:`chapter 12 </chapters/12-bounded-shares>`). Each term's
-    coefficients sum to zero, so no share is the base.
+    right, and accepts zeros (:prf:ref:`thm-fractional-logit`, in
+    :doc:`chapter 12 </chapters/12-bounded-shares>`). Each term's coefficients sum to zero, so no
+    share is the base.
+
+    Returns:
+        A :class:`LogitResult`, whose ``effects`` are in the units of the shares.
+
+    Raises:
+        AllocationError: If the data cannot be used, as when a share is negative.
+        ConvergenceError: If the iterations do not settle.
 
     Example:
         >>> import allocation as al
@@ -90,9 +98,17 @@ def dirichlet(
     r"""Fit shares as Dirichlet with means :math:`\mu_j \propto \exp(x'b_j)`, by maximum likelihood.
 
     The parameters are :math:`\phi\mu_j`, with one constant precision :math:`\phi`. For two shares
-    this is beta regression (:doc:`chapter 12 </chapters/12-bounded-shares>`). Standard errors
-    come from the observed information. Every share must be above zero. For zeros, weights or
-    robust standard errors, use :func:`fractional_logit`.
+    this is beta regression (:prf:ref:`thm-dirichlet`, in
+    :doc:`chapter 12 </chapters/12-bounded-shares>`). Standard errors come from the observed
+    information. Every share must be above zero. For zeros, weights or robust standard errors, use
+    :func:`fractional_logit`.
+
+    Returns:
+        A :class:`LogitResult`, whose ``precision`` is :math:`\phi`.
+
+    Raises:
+        AllocationError: If the data cannot be used, as when a share is zero.
+        ConvergenceError: If the iterations do not settle.
 
     Example:
         >>> import allocation as al

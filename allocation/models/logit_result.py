@@ -21,6 +21,9 @@ class LogitResult(Result):
         the term's label. One in a square, a spline or an interaction has its total derivative,
         under its own name. A category or a boolean has the change from its base. Each row sums to
         zero. The standard errors hold the regressors fixed.
+
+        Returns:
+            An :class:`Estimate` of a frame, variables × equations.
         """
         design, B, covariance = self.design, self.fit.parameters, self.fit.covariance
         sample = Sample(design.Y, design.X, covariance.T, design.total or 1, design.rows.weights)

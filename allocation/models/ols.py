@@ -41,8 +41,15 @@ def ols(
     r"""Regress every share on the same terms by ordinary least squares.
 
     The estimate is :math:`\hat B = (X'X)^{-1}X'Y`. If :math:`Y\iota = X\theta`, then
-    :math:`\hat B\iota = \theta` (:doc:`chapter 2 </chapters/02-many-equations>`). The
-    residual covariance divides by :math:`n - k`.
+    :math:`\hat B\iota = \theta` (:prf:ref:`thm-ols-adds-up`, in
+    :doc:`chapter 2 </chapters/02-many-equations>`). The residual covariance divides by
+    :math:`n - k`.
+
+    Returns:
+        A :class:`Result`, whose ``coef`` is :math:`\hat B`, terms × equations.
+
+    Raises:
+        AllocationError: If the data or the options cannot be used. The message gives a remedy.
 
     Example:
         >>> import allocation as al

@@ -59,6 +59,9 @@ class PartialResult(Result):
 
         Args:
             terms: One term of interest or several. Left out, all are drawn.
+
+        Returns:
+            A Matplotlib figure.
         """
         T2 = self.fit.covariance.T
         # Column j of X (X′X)⁻¹ is proportional to term j's residual on all the other terms.
@@ -125,10 +128,16 @@ def partial_out(
 ) -> PartialResult:
     r"""Estimate some terms' coefficients with the controls partialled out.
 
-    The estimate is :math:`\hat B_2 = (X_2'M_1X_2)^{-1}X_2'M_1Y`, where :math:`M_1` takes
-    residuals on the controls (:doc:`chapter 6 </chapters/06-partialling-out>`). Coefficients and
-    standard errors equal the full regression's. The left side is one variable or several, and
-    need not add up.
+    The estimate is :math:`\hat B_2 = (X_2'M_1X_2)^{-1}X_2'M_1Y`, where :math:`M_1` takes residuals
+    on the controls (:prf:ref:`thm-partitioned`, in
+    :doc:`chapter 6 </chapters/06-partialling-out>`). Coefficients and standard errors equal the
+    full regression's. The left side is one variable or several, and need not add up.
+
+    Returns:
+        A :class:`PartialResult`, which reports only the terms of interest.
+
+    Raises:
+        AllocationError: If the data or the options cannot be used. The message gives a remedy.
 
     Example:
         >>> import allocation as al
@@ -167,13 +176,19 @@ def omitted_variable_bias(
     r"""Show how leaving terms out moves the other coefficients.
 
     In every sample :math:`\tilde B_1 - \hat B_1 = D\hat B_2`, where
-    :math:`D = (X_1'X_1)^{-1}X_1'X_2` is the auxiliary regression
-    (:doc:`chapter 7 </chapters/07-omitted-variables>`). The left side is one variable or several.
+    :math:`D = (X_1'X_1)^{-1}X_1'X_2` is the auxiliary regression (:prf:ref:`thm-short-long`, in
+    :doc:`chapter 7 </chapters/07-omitted-variables>`). The left side is one variable or several.
 
     Args:
         formula: The short regression.
         data: A data frame.
         omitted: The terms that the long regression adds. None may be in the short one.
+
+    Returns:
+        An :class:`OmittedVariableBias`, with the three regressions and the bias.
+
+    Raises:
+        AllocationError: If the data or the options cannot be used. The message gives a remedy.
 
     Example:
         >>> import allocation as al

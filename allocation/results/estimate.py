@@ -55,6 +55,10 @@ class Estimate:
 
         Args:
             level: The coverage of the intervals, between 0 and 1.
+
+        Returns:
+            A frame with a row for each quantity, with its labels and then ``estimate``,
+            ``std_error``, ``statistic``, ``p_value``, ``conf_low`` and ``conf_high``.
         """
         estimate, se = self._frames()
         labels = {
@@ -74,6 +78,9 @@ class Estimate:
 
         Args:
             digits: The number of decimals. Left out, each row has as many as it needs.
+
+        Returns:
+            The LaTeX source of a ``tabular``, as a string.
         """
         return tables.latex(tables.stacked(*self._frames(), 3, digits), [])
 

@@ -21,13 +21,19 @@ def lr_test(restricted: Result, free: Result) -> ChiSquareTest:
     r"""Test a model against a larger one by the ratio of their likelihoods.
 
     The statistic is :math:`2(\ell_{\text{free}} - \ell_{\text{restricted}})`
-    (:doc:`chapter 9 </chapters/09-restrictions>`). Both fits must be unweighted maximum
-    likelihood with classical errors, on the same rows, and the first must be a special case of
-    the second.
+    (:prf:ref:`thm-likelihood`, in :doc:`chapter 9 </chapters/09-restrictions>`). Both fits must be
+    unweighted maximum likelihood with classical errors, on the same rows, and the first must be a
+    special case of the second.
 
     Args:
         restricted: The fit of the smaller model.
         free: The fit of the larger one.
+
+    Returns:
+        A :class:`ChiSquareTest` of the smaller model.
+
+    Raises:
+        AllocationError: If the two fits cannot be compared in this way.
 
     Example:
         >>> import allocation as al

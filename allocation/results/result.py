@@ -159,6 +159,13 @@ class Result:
             new: A data frame with the columns that the terms use; or X, if the fit was to arrays.
             absorb: The rows' absorbed labels, if they are not columns of `new`. Each must have
                 been seen in the fit.
+
+        Returns:
+            A frame with the index of `new`, and a column for each share.
+
+        Raises:
+            AllocationError: If a category or an absorbed level is new, or a term depends on the
+                other rows.
         """
         rows = self.design.new_rows(new, absorb)
         return labelled(self.fit.predict(rows.X) + rows.offset, rows.labels, self.equations)
@@ -177,6 +184,14 @@ class Result:
             level: The coverage of the intervals, between 0 and 1.
             absorb: The rows' absorbed labels, if they are not columns of `new`.
 
+        Returns:
+            A frame with the columns ``row``, ``equation``, ``estimate``, ``std_error``, ``low`` and
+            ``high``.
+
+        Raises:
+            AllocationError: Where ``predict`` does; and with ``ar1=True``, if the rows' labels do
+                not run on from the sample's.
+
         Example:
             >>> import allocation as al
             >>> fit = al.ols("sand + silt + clay ~ depth", al.datasets.load("arctic_lake"))
@@ -189,7 +204,11 @@ class Result:
         return forecast.forecast(self.design, self.fit, self.design.new_rows(new, absorb), level)
 
     def adding_up(self) -> pd.DataFrame:
-        """Set each identity's required value beside its computed one."""
+        """Set each identity's required value beside its computed one.
+
+        Returns:
+            A frame with a row for each identity, and the columns ``required`` and ``computed``.
+        """
         design, fit = self.design, self.fit
         if design.theta is None or fit.theta is None:
             raise AllocationError("partial_out assumes no total. To check one, fit with ols.")
@@ -209,7 +228,12 @@ class Result:
         return labelled(np.column_stack([required, computed]), names, ("required", "computed"))
 
     def wald(self, restrictions: str | Iterable[str]) -> ChiSquareTest:
-        """Test one restriction string or several, such as ``"food[age] = fuel[age] = 0"``.
+        r"""Test one restriction string or several, such as ``"food[age] = fuel[age] = 0"``.
+
+        For the hypothesis :math:`Rb = q`, where :math:`V` is ``vcov``, the statistic of
+        :prf:ref:`thm-three-tests` is
+
+        .. math:: W = (R\hat b - q)'(RVR')^{-1}(R\hat b - q).
 
         A bare term, such as ``"age"`` or ``"C(region)"``, is zero in every equation. Demand models
         also know ``"homogeneity"`` and ``"symmetry"``. The degrees of freedom leave out what
@@ -217,6 +241,19 @@ class Result:
 
         Args:
             restrictions: The hypothesis, linear in the labels ``equation[term]``.
+
+        Returns:
+            A :class:`ChiSquareTest`, whose ``statistic`` is :math:`W`.
+
+        Raises:
+            AllocationError: If a restriction is not linear, or has an unknown label.
+
+        Example:
+            >>> import allocation as al
+            >>> fit = al.ols("sand + silt + clay ~ depth", al.datasets.load("arctic_lake"))
+            >>> test = fit.wald("depth")  # Three slopes, but they sum to zero.
+            >>> round(test.statistic, 1), test.df
+            (88.2, 2)
         """
         return wald.wald(self.design, self.fit, restrictions)
 
@@ -228,6 +265,9 @@ class Result:
 
         Args:
             lags: The longest lag tested. The rows must be consecutive periods in order.
+
+        Returns:
+            A :class:`ChiSquareTest` of the hypothesis that there is no autocorrelation.
         """
         return portmanteau.portmanteau(self.design, self.fit, lags)
 
@@ -236,6 +276,9 @@ class Result:
 
         The statistic is Sargan's or, if the fit's covariance is robust, Hansen's. It needs more
         instruments than terms, and it tests any restrictions on the fit too.
+
+        Returns:
+            A :class:`ChiSquareTest` of the hypothesis that the instruments are valid.
         """
         return instruments.overidentification(self.design, self.fit)
 
@@ -244,6 +287,9 @@ class Result:
 
         Args:
             f: Takes a frame like ``coef``, and returns a number, a series or a frame.
+
+        Returns:
+            An :class:`Estimate` of what `f` gives, with standard errors in the same shape.
 
         Example:
             >>> import allocation as al
@@ -271,12 +317,20 @@ class Result:
 
         Args:
             level: The coverage of the intervals, between 0 and 1.
+
+        Returns:
+            A frame with a row for each ``equation`` and ``term``, and the columns ``estimate``,
+            ``std_error``, ``statistic``, ``p_value``, ``conf_low`` and ``conf_high``.
         """
         inflation = self.fit.covariance.inflation
         return Estimate(self.coef, self.se, self.df, inflation, ("term", "equation")).tidy(level)
 
     def summary(self) -> tables.Summary:
-        """Write out every coefficient with its test, and say what was done to the data."""
+        """Write out every coefficient with its test, and say what was done to the data.
+
+        Returns:
+            A string, which displays as a table without being printed.
+        """
         footnotes = self._footnotes()
         if self.fit.likelihood and self.loglik is not None:
             footnotes.insert(0, f"{self.fit.likelihood.name}: {self.loglik:.4f}.")
@@ -293,6 +347,9 @@ class Result:
         Args:
             digits: The number of decimals. Left out, each row has as many as it needs.
             terms: The rows to show. Left out, all of them.
+
+        Returns:
+            The LaTeX source of a ``tabular``, as a string.
         """
         shown = list(self.terms) if terms is None else chosen_terms(self, terms)
         table = tables.stacked(self.coef.loc[shown], self.se.loc[shown], 4, digits)
@@ -303,6 +360,9 @@ class Result:
 
         Args:
             terms: One term or several. Left out, all but the intercept are drawn.
+
+        Returns:
+            A Matplotlib figure.
         """
         return plots.coefficients(self.tidy(), chosen_terms(self, terms))
 
