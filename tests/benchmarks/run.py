@@ -183,7 +183,8 @@ def main(words):
         rows = [["", "Small", "Ratio", "Large", "Ratio"], ["---"] * 5, *rows]
         results = "".join(f"| {' | '.join(row)} |\n" for row in rows)
         results += (
-            f"\nUp to ten million rows, peak memory is at most {memory:.1f} times the input.\n"
+            f"\nFor fits to arrays of up to ten million rows, "
+            f"peak memory is at most {memory:.1f} times the input.\n"
         )
         results += f"Measured on {machine()}.\n"
         before, after = "% Results.\n\n", "\n% End of results."
