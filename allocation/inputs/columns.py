@@ -39,12 +39,14 @@ def as_frame(data: object) -> pd.DataFrame:
 def as_pandas(column: nw.Series[Any]) -> Any:
     """Convert a Polars or Arrow column, without pyarrow. A null does not make it floats."""
     if column.dtype in (nw.Categorical, nw.Enum):
-        labels = column.cat.get_categories().to_list() if column.dtype == nw.Enum else None
+        labels = column.dtype.categories if isinstance(column.dtype, nw.Enum) else None
         return pd.Categorical(column.to_list(), labels, ordered=labels is not None)
-    is_whole = column.dtype.is_integer() or column.dtype == nw.Boolean
-    if (is_whole and column.null_count()) or column.dtype in (nw.Int128, nw.UInt128):
-        return pd.array(column.to_list())
-    values = pd.Series(column.to_list() if column.dtype.is_nested() else column.to_numpy())
+    if column.dtype.is_nested() or column.dtype in (nw.Int128, nw.UInt128):
+        return pd.Series(column.to_list(), dtype=object)
+    if (column.dtype.is_integer() or column.dtype == nw.Boolean) and column.null_count():
+        filled = column.fill_null(False if column.dtype == nw.Boolean else 0).to_numpy()
+        return pd.Series(pd.array(filled)).mask(column.is_null().to_numpy())
+    values = pd.Series(column.to_numpy())
     zone = getattr(column.dtype, "time_zone", None)
     return values.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else values
 
@@ -126,6 +128,8 @@ def keep(columns: Columns, kept: Array | None) -> Columns:
 def _plain(values: Any) -> Any:
     if isinstance(values, pd.Categorical):
         return values.remove_unused_categories()
+    if values.dtype.kind == "M":  # Arrow's dates cannot be compared with text.
+        return pd.DatetimeIndex(values).array
     if values.dtype.kind in "iu" and values.dtype.itemsize < 8:
         return np.asarray(values, dtype=np.int64)
     return np.asarray(values) if values.dtype.kind in "iub" else values

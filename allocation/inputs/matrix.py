@@ -121,7 +121,8 @@ def build(
 
     made, spec = maker.encode(spec.update(formula=SimpleFormula(ordered, _ordering="none")), values)
     A = _assemble(made, terms, rows.index)
-    is_copy = all(map(formula.is_column, used)) and not spec.structure
+    are_numbers = all(formula.is_column(f) and values[f].dtype == float for f in used)
+    is_copy = are_numbers and not spec.structure
     sample = {} if is_copy else {name: column.copy() for name, column in columns.items()}
     side = Side(spec, own, {term: tuple(made[term]) for term in terms}, sample)
     if rows.kept is not None:

@@ -46,7 +46,7 @@ def require_series(rows: Rows, purpose: str) -> None:
 def require_following(rows: Rows, labels: pd.Index) -> None:
     """Refuse rows to forecast, unless their labels run on from the series or say nothing."""
     last, need = rows.index[-3:], "A forecast with ar1=True, joined to its sample,"
-    is_numbered = last.dtype.kind in "iu" and last[-1] < len(labels) - 1
+    is_numbered = last.dtype.kind in "iu" and last[-1] < len(labels)
     if labels.equals(pd.RangeIndex(len(labels))) and not is_numbered:
         return
     past, future = _times(last, need), _times(labels, f"{need} needs consecutive periods, but")
