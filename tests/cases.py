@@ -236,3 +236,18 @@ def same_fit(result, name, columns, data):
     plain = pd.DataFrame(np.asarray(columns, dtype=float), data.index).add_prefix("plain")
     expected = fit_terms(name, " + ".join(plain), data.join(plain))
     close(coefficients(result), coefficients(expected), rtol=1e-7, atol=0)
+
+
+def panel(units, periods, seed=0):
+    """Three shares with independent normal errors whose spread is 0.02."""
+    rng, n = np.random.default_rng(seed), units * periods
+    errors = rng.normal(size=(n, 3))
+    errors = (errors - errors.mean(axis=1, keepdims=True)) * 0.02 * np.sqrt(1.5)
+    data = pd.DataFrame(np.array([0.3, 0.3, 0.4]) + errors, columns=SHARES)
+    unit, period = np.divmod(np.arange(n), periods)
+    return data.assign(id=unit, t=period + 1, x=rng.normal(size=n))
+
+
+def as_polars(data):
+    """Copy a frame through lists, since polars.from_pandas needs pyarrow."""
+    return pytest.importorskip("polars").DataFrame({n: v.tolist() for n, v in data.items()})

@@ -12,6 +12,7 @@ from cases import (
     MODEL,
     SHARES,
     Caller,
+    as_polars,
     by_formula,
     changed,
     close,
@@ -171,9 +172,8 @@ def test_a_gap_in_an_arrow_index(fit, dtype):
 
 @by_formula
 def test_a_polars_frame(name):
-    polars = pytest.importorskip("polars")
     data = changed(2, "w", np.nan, survey())
-    frame = polars.from_pandas(data)
+    frame = as_polars(data)
     result, expected = (fit_terms(name, "region + log(w)", d) for d in (frame, data))
     pd.testing.assert_frame_equal(coefficients(result), coefficients(expected))
     if name != "omitted_variable_bias":
@@ -182,8 +182,7 @@ def test_a_polars_frame(name):
 
 @pytest.mark.parametrize("name", LINEAR + LOGIT)
 def test_polars_frames_in_place_of_arrays(name):
-    polars = pytest.importorskip("polars")
-    frame = polars.from_pandas(survey().assign(Intercept=1))
+    frame = as_polars(survey().assign(Intercept=1))
     options = {"instruments": frame[["Intercept", "v"]]} if name == "iv" else {}
     result = getattr(al, name)(frame[SHARES], frame[["Intercept", "x"]], **options)
     pd.testing.assert_frame_equal(result.coef, Caller(name, "arrays")(survey()).coef)
