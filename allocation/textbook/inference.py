@@ -8,6 +8,7 @@ from scipy import stats
 
 from .adding_up import ols, projection, wald
 from .arrays import Array
+from .partialling import residual_maker
 
 
 def weighted_miss(Y: Array, X: Array, Sigma: Array, R: Array, q: Array) -> float:
@@ -158,3 +159,36 @@ def delta_method(f: Callable[[Array], Array], b: Array, V: Array) -> Array:
     steps = 1e-6 * np.eye(len(b))
     J = np.column_stack([(f(b + e) - f(b - e)) / 2e-6 for e in steps])
     return J @ V @ J.T
+
+
+def leverage_correction(X: Array, kappa: Array) -> Array:
+    r"""The block-diagonal :math:`A` with blocks :math:`M_{gg}^{-1/2}`, which corrects the residuals
+    of each cluster (:prf:ref:`thm-leverage`). With ``kappa`` the identity, it gives HC2.
+
+    Args:
+        X: The regressors, n × k, with any effects as dummies.
+        kappa: 1 for two rows of one cluster, and otherwise 0; n × n.
+
+    >>> np.diag(textbook.leverage_correction(np.ones((4, 1)), np.eye(4))) ** 2 * 3
+    array([4., 4., 4., 4.])
+    """
+    values, vectors = np.linalg.eigh(kappa * residual_maker(X))
+    seen = values > 1e-9  # No residual has any part in the others.
+    return vectors[:, seen] / np.sqrt(values[seen]) @ vectors[:, seen].T
+
+
+def satterthwaite(a: Array, kappa: Array, Psi: Array) -> float:
+    r"""The degrees of freedom :math:`(\operatorname{tr} G)^2 / \operatorname{tr} G^2` of the
+    variance :math:`\sum_s\sum_t\kappa_{st}a_s\hat u_sa_t\hat u_t` (:prf:ref:`thm-satterthwaite`).
+
+    Args:
+        a: The weight of each residual, n × 1; or a column for each independent equation.
+        kappa: The weight of each pair of rows, n × n.
+        Psi: The covariance of the residuals under the working model, n × n.
+
+    >>> ones = np.ones((4, 1))
+    >>> float(textbook.satterthwaite(ones, np.eye(4), textbook.residual_maker(ones)))
+    3.0
+    """
+    G = kappa @ (Psi * (a @ a.T))
+    return np.trace(G) ** 2 / np.trace(G @ G)

@@ -1,10 +1,12 @@
 """Chapters 11 and 15: errors and shares that persist."""
 
 import numpy as np
-from numpy.linalg import inv
+from numpy.linalg import det, inv
+from scipy import linalg, optimize
 
 from .adding_up import ols
 from .arrays import Array
+from .partialling import residual_maker
 from .restrictions import concentrated_loglik
 
 
@@ -177,3 +179,76 @@ def forecast_path(Gamma: Array, A: Array, y: Array, X: Array, E: Array) -> Array
     for t in range(len(X)):
         path.append(Gamma.T @ X[t] + A @ path[-1] + E[t])
     return np.array(path[1:])
+
+
+def ar1_residual_covariance(X: Array, rho: float) -> Array:
+    r""":math:`\Psi = M\Omega M`, the covariance of one equation's residuals when its errors have
+    the correlations :math:`\Omega_{st} = \rho^{|s - t|}` (:eq:`eq-hac-mean`).
+
+    Args:
+        X: The regressors, n × k.
+        rho: The errors' autoregressive coefficient.
+
+    >>> np.allclose(textbook.ar1_residual_covariance(X, 0), textbook.residual_maker(X))
+    True
+    """
+    M = residual_maker(X)
+    return M @ linalg.toeplitz(rho ** np.arange(len(X))) @ M
+
+
+def matching_rho(U: Array, X: Array) -> float:
+    r"""The :math:`\rho` at which residuals would be expected to have the autocorrelation that
+    ours have, on average over the equations (:eq:`eq-matching-rho`).
+
+    Args:
+        U: The residuals, n × m.
+        X: The regressors, n × k.
+
+    >>> bool(textbook.matching_rho(np.array([[1.0], [1], [-1], [-1]]), X[:, :1]) > 0.25)
+    True
+    """
+    observed = np.mean(np.sum(U[1:] * U[:-1], axis=0) / np.sum(U**2, axis=0))
+
+    def miss(rho: float) -> float:
+        Psi = ar1_residual_covariance(X, rho)
+        return (np.trace(Psi, offset=1) / np.trace(Psi) - observed) ** 2
+
+    edge = 1 - 1 / len(X)
+    return optimize.fminbound(miss, -edge, edge, xtol=1e-10)
+
+
+def hac_correction(X: Array, kappa: Array, rho: float) -> Array:
+    r"""The matrix :math:`F` for which :math:`F\hat VF'` is unbiased under an AR(1), where
+    :math:`\hat V` is one equation's sandwich (:eq:`eq-hac-correction`).
+
+    Args:
+        X: The regressors, n × k.
+        kappa: The weight of each pair of rows, n × n.
+        rho: The errors' autoregressive coefficient.
+
+    >>> (textbook.hac_correction(np.ones((4, 1)), np.eye(4), 0) ** 2 * 3).round(2)
+    array([[4.]])
+    """
+    Q, T = np.linalg.qr(X)  # X = QT, and Q has orthonormal columns.
+    truth = Q.T @ linalg.toeplitz(rho ** np.arange(len(X))) @ Q
+    mean = Q.T @ (kappa * ar1_residual_covariance(X, rho)) @ Q
+    return inv(T) @ linalg.sqrtm(truth) @ inv(linalg.sqrtm(mean)) @ T
+
+
+def restricted_loglik(Y: Array, X: Array, rho: float) -> float:
+    r"""The restricted log-likelihood of :math:`\rho`, which is that of the residuals alone, less a
+    constant (:eq:`eq-reml`).
+
+    Args:
+        Y: The left sides, n × m.
+        X: The regressors, n × k.
+        rho: The errors' autoregressive coefficient.
+
+    >>> round(float(textbook.restricted_loglik(Y, X, 0) + np.log(0.028 * 20**0.5)), 6) + 0
+    0.0
+    """
+    (n, k), m = X.shape, Y.shape[1]
+    Y_star, X_star = quasi_differences(Y, rho), quasi_differences(X, rho)
+    U = residual_maker(X_star) @ Y_star[:, :-1]
+    spent = np.log(det(X_star.T @ X_star) / (1 - rho**2))
+    return -(n - k) / 2 * np.log(det(U.T @ U)) - (m - 1) / 2 * spent
