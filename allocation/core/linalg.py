@@ -79,6 +79,11 @@ def triangle(
     return square
 
 
+def rows_of(A: Array, rows: slice | Array) -> Array:
+    """Index A. Unlike a lambda, a partial of this can be pickled."""
+    return A[rows]
+
+
 def lengths(A: Array) -> Array:
     """Return the Euclidean length of each column."""
     return np.sqrt(np.einsum("ij,ij->j", A, A))
@@ -112,6 +117,12 @@ def invert(R: Array, labels: Labels) -> Array:
             f"{', or the intercept, with - 1' if spans_intercept else ''}."
         )
     return inverse / scale[:, None]
+
+
+def square_root(A: Array) -> Array:
+    """Return a root with root′ root = A, for a covariance that may be singular."""
+    variances, axes = np.linalg.eigh(A)
+    return (axes * np.sqrt(np.maximum(variances, 0))).T
 
 
 def row_kronecker(E: Array, Q: Array) -> Array:

@@ -21,6 +21,7 @@ class Within:
 
     Attributes:
         rank: The number of independent dummies.
+        codes: The level numbers.
         sizes: For each set, the weight in each level.
         means: With two sets, row g holds the means of the second's dummies over level g.
         products: The cross-products of those dummies, net of the first set.
@@ -28,7 +29,7 @@ class Within:
     """
 
     def __init__(self, codes: Sequence[Array], weights: Array | None) -> None:
-        self._codes, self._weights = codes, weights
+        self.codes, self._weights = codes, weights
         self.sizes = [np.bincount(each, weights).astype(float) for each in codes]
         self.rank, self.parts = len(self.sizes[0]), [np.arange(len(self.sizes[0]))]
         if len(codes) == 2:
@@ -36,8 +37,8 @@ class Within:
 
     def _prepare_second_set(self) -> None:
         first, second = self.sizes
-        weights = np.ones(len(self._codes[0])) if self._weights is None else self._weights
-        cells = sparse.csr_array((weights, tuple(self._codes)), shape=(len(first), len(second)))
+        weights = np.ones(len(self.codes[0])) if self._weights is None else self._weights
+        cells = sparse.csr_array((weights, tuple(self.codes)), shape=(len(first), len(second)))
         self.means = sparse.diags_array(1 / first) @ cells
         mostly_full = cells.nnz > len(first) * len(second) / 4
         linked = (
@@ -66,15 +67,48 @@ class Within:
         effects = [np.empty((len(size), A.shape[1])) for size in self.sizes]
         for j, column in enumerate(A.T):
             weighted = column if self._weights is None else column * self._weights
-            sums = [np.bincount(each, weighted) for each in self._codes]
+            sums = [np.bincount(each, weighted) for each in self.codes]
             found = [sums[0] / self.sizes[0]]
             if len(sums) == 2:
                 second = self._solve(sums[1] - self.means.T @ sums[0])
                 found = [found[0] - self.means @ second, second]
-            for codes, coefficients, kept in zip(self._codes, found, effects, strict=True):
+            for codes, coefficients, kept in zip(self.codes, found, effects, strict=True):
                 column -= coefficients[codes]
                 kept[:, j] = coefficients
         return effects
+
+    def crossing(self, groupings: Sequence[Array]) -> list[int]:
+        """List the sets whose levels do not each lie in one cluster, for any of the groupings."""
+
+        def is_nested(codes: Array, groups: Array) -> bool:
+            group_of_level = np.empty(codes.max() + 1, groups.dtype)
+            group_of_level[codes] = groups
+            return bool((group_of_level[codes] == groups).all())
+
+        sets = enumerate(self.codes)
+        return [i for i, codes in sets if not any(is_nested(codes, g) for g in groupings)]
+
+    def count_nested(self, groupings: Sequence[Array]) -> int:
+        """Count the effects, beyond an intercept, whose rows all lie in one cluster."""
+        nested = {*range(len(self.codes))} - {*self.crossing(groupings)}
+        return min(sum(len(self.sizes[i]) - 1 for i in nested), self.rank - 1)
+
+    def coordinates(self, A: sparse.csr_array, rows: Array, sets: Sequence[int]) -> Array:
+        """Multiply A, whose columns are `rows`, by an orthonormal basis for the weighted dummies.
+
+        The first set's part of the basis is left out, unless it is among `sets`.
+        """
+        root = np.ones(len(rows)) if self._weights is None else np.sqrt(self._weights[rows])
+        first, *second = (
+            A @ sparse.csr_array((root, codes[rows], np.arange(len(rows) + 1)), (len(rows), len(n)))
+            for codes, n in zip(self.codes, self.sizes, strict=True)
+        )
+        used = np.unique(first.indices if 0 in sets else first.indices[:0])
+        parts = [first[:, used].toarray() / np.sqrt(self.sizes[0][used])]
+        if second and self._factor:
+            net = (second[0] - first @ self.means).toarray()[:, self._free]
+            parts.append(linalg.solve_triangular(self._factor[0], net.T, trans="T").T)
+        return np.hstack(parts)
 
     def absorbs(self, column: Array) -> bool:
         """Tell whether the dummies leave nothing of a column."""
@@ -96,7 +130,7 @@ class Within:
         """
         if self._weights is None:
             return self.leverage(codes)
-        squared, sizes = Within(self._codes, self._weights**2), self.sizes[0][codes[0]]
+        squared, sizes = Within(self.codes, self._weights**2), self.sizes[0][codes[0]]
         share = squared.sizes[0][codes[0]] / sizes
         variance = share / sizes
         if len(codes) == 2:
