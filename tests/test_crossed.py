@@ -14,6 +14,7 @@ from cases import PRICES, SHARES, close, refused
 from twins import ALPHA0, DATA, DEMAND, LAGS, NEW, Case, twin
 
 import allocation as al
+from allocation.core import ar1_tests, bootstrap
 
 LOGIT = ("fractional_logit", "dirichlet")
 ESTIMATORS = ("ols", "partial_out", "iv", "sur", *DEMAND, *LOGIT)
@@ -26,12 +27,16 @@ FEATURES = {
 }
 COVARIANCES = {
     "classical": {"cov": "classical"},
-    "hc0": {"cov": "hc0"},
-    "hc1": {"cov": "hc1"},
-    "hc3": {"cov": "hc3"},
+    "robust": {"cov": "robust"},
     "cluster": {"groups": "unit"},
     "two-way": {"groups": ["unit", "period"]},
     "hac": {"lags": LAGS},
+    "ml": {"cov": "ml"},
+    "hc0": {"cov": "hc0"},
+    "hc1": {"cov": "hc1"},
+    "hc3": {"cov": "hc3"},
+    "cr1": {"cov": "cr1", "groups": "unit"},
+    "nw": {"cov": "nw", "lags": LAGS},
 }
 
 # The keywords that an estimator does not have.
@@ -41,16 +46,16 @@ LACKS = {
     "iv": {"restrict", "ar1"},
     "aids": {"absorb", "instruments", "restrict", "ar1", "lags"},
     "fractional_logit": {"absorb", "instruments", "restrict", "ar1"},
-    "dirichlet": {*FEATURES, "cov", "groups", "lags"},
+    "dirichlet": {*FEATURES, "groups", "lags"},
 }
 # What a case has, and words that its refusal may hold. Where several lines apply, any will do.
 REFUSED_FITS = [
     (("ar1", "instruments"), "cannot go with instruments="),
-    (("ar1", "cluster"), "ar1=True is for one series"),
-    (("ar1", "two-way"), "ar1=True is for one series"),
+    *((("ar1", part), "ar1=True is for one series") for part in ("cluster", "cr1", "two-way")),
     (("ar1", "absorb"), "ar1=True is for one series"),
-    (("hac", "absorb"), "cov='hac' is for one series"),
-    (("fractional_logit", "classical"), "is not one of"),
+    *(((cov, "absorb"), f"cov='{cov}' is for one series") for cov in ("hac", "nw")),
+    *((("fractional_logit", cov), "is not one of") for cov in ("classical", "ml")),
+    *((("dirichlet", cov), "is not one of") for cov in ("robust", "hc0", "hc1")),
     *(((name, "hc3"), "is not one of") for name in ESTIMATORS[2:]),
 ]
 # The estimators whose results have a method, where not all of them do.
@@ -66,8 +71,6 @@ REFUSED_METHODS = {
 
 def keywords(case):
     options = {name: FEATURES[name] for name in case.features} | COVARIANCES[case.cov]
-    if case.has("dirichlet", "classical"):
-        del options["cov"]
     if case.has("instruments") and case.estimator in DEMAND:
         options["instruments"] += " + log(pa) + log(pb) + log(pc)"
         options["instruments"] += " + log(spend / P)" * case.has("la_aids")
@@ -99,7 +102,8 @@ def same(actual, expected):
 
 def check_se(result, other, cov):
     expected = other.with_errors(lambda B: B[: len(other.terms)][other.reported], cov)
-    same([result.coef, result.se], expected)
+    df = result.tidy().df.to_numpy().reshape(result.coef.shape, order="F")
+    same([result.coef, result.se, df], expected)
 
 
 def check_wald(result, other, cov):
@@ -120,13 +124,13 @@ def check_forecast(result, other, cov):
 
 def check_effects(result, other, cov):
     found = result.effects()
-    same([found.estimate, found.se], other.with_errors(other.effects, cov))
+    same([found.estimate, found.se, found.df], other.with_errors(other.effects, cov))
 
 
 def check_elasticities(result, other, cov, at):
     for kind, f in other.elasticities(at).items():
         found = result.elasticities(kind, at=at)
-        same([found.estimate, found.se], other.with_errors(f, cov))
+        same([found.estimate, found.se, found.df], other.with_errors(f, cov))
 
 
 def check_overidentification(result, other, cov):
@@ -156,13 +160,15 @@ def cells():
 
 
 @pytest.mark.parametrize(("case", "method"), list(cells()))
-def test_a_cell_equals_the_textbook_or_is_refused(case, method):
+def test_a_cell_equals_the_textbook_or_is_refused(case, method, monkeypatch):
+    for module in (ar1_tests, bootstrap):  # No simulated p-value is compared here.
+        monkeypatch.setattr(module, "DRAWS", 9)
     is_refused, words = REFUSED_METHODS.get(method, (lambda case: False, ""))
     if is_refused(case):
         with refused(words):
             METHODS[method](fit(case), None, case.cov)
     else:
-        METHODS[method](fit(case), twin(case.estimator, case.features), case.cov)
+        METHODS[method](fit(case), twin(case.estimator, case.features, case.cov), case.cov)
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)

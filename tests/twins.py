@@ -47,15 +47,15 @@ def unvec(b):
 def kappa(cov):
     """The weight of each pair of rows in the sandwich."""
     units, periods = (textbook.cluster_weights(DATA[g].to_numpy()) for g in ("unit", "period"))
-    if cov == "hac":
+    if cov in ("hac", "nw"):
         return textbook.bartlett_weights(N, LAGS)
     two_way = {"two-way": np.maximum(units, periods), "added": units + periods}
-    return {"cluster": units, **two_way}.get(cov, np.eye(N))
+    return {"cluster": units, "cr1": units, **two_way}.get(cov, np.eye(N))
 
 
 def small_sample_factor(cov, k, absorbs):
     """Effects that lie within the clusters are not counted in k."""
-    if cov == "cluster":
+    if cov == "cr1":
         return UNITS / (UNITS - 1) * (N - 1) / (N - k + absorbs * (UNITS - 1))
     if cov in ("two-way", "added"):
         return PERIODS / (PERIODS - 1) * (N - 1) / (N - k + absorbs * (UNITS + PERIODS - 2))
@@ -109,6 +109,37 @@ class Twin:
             rows.append(self.unit_row("a", "x") - self.unit_row("b", "z"))
         return np.reshape(rows, (-1, M * self.k))
 
+    @functools.cache  # noqa: B019 (the twins are kept anyway)
+    def corrections(self, cov):
+        """What multiplies the residuals, what multiplies each equation's estimates, and the
+        covariance of the residuals under the working model."""
+        A, F, Psi = np.eye(N), np.eye(self.k), textbook.residual_maker(self.H)
+        if cov in ("robust", "cluster"):
+            A = textbook.leverage_correction(self.H, kappa(cov))
+        elif cov == "hc3":
+            A = np.diag(1 / np.diag(Psi))
+        elif cov == "hac":
+            rho = textbook.matching_rho(self.U, self.H)
+            F = textbook.hac_correction(self.H, kappa(cov), rho)
+            Psi = textbook.ar1_residual_covariance(self.H, rho)
+        return A, F, Psi
+
+    def projection(self):
+        """Restrictions turn an error in the free estimate into this matrix times that error."""
+        V, R = textbook.ols_covariance(self.Sigma, self.H), self.restrictions()
+        return np.eye(len(V)) - V @ R.T @ inv(R @ V @ R.T) @ R
+
+    def df(self, J, cov):
+        if cov not in ("robust", "cluster", "hac"):
+            clusters = {"cr1": UNITS, "two-way": PERIODS}.get(cov)
+            gain = len(self.restrictions()) / (M - 1) * (cov in ("classical", "ml"))
+            residual = (N - self.k + gain) * (M - 1 if self.estimator == "dirichlet" else 1)
+            return np.full(len(J), clusters - 1 if clusters else residual)
+        (A, F, Psi), root = self.corrections(cov), linalg.sqrtm(self.Sigma + 1e-20 * np.eye(M)).real
+        weights = A @ self.H @ inv(self.H.T @ self.H) @ F.T
+        each = (weights @ unvec(row) @ root for row in J @ self.projection())
+        return np.array([textbook.satterthwaite(a, kappa(cov), Psi) for a in each])
+
     def propagated(self, J, cov):
         """J V J′. Two-way clustering subtracts nothing if a term's variance would be negative."""
         if cov == "two-way":
@@ -122,9 +153,9 @@ class Twin:
         return found if found.min() > 0 else np.where(found > 0, found, self.variances(J, "added"))
 
     def with_errors(self, f, cov):
-        """A function of B, and its standard errors."""
+        """A function of B, its standard errors, and their degrees of freedom."""
         J = approx_fprime(vec(self.B), lambda b: np.ravel(f(unvec(b))), centered=True)
-        return np.ravel(f(self.B)), np.sqrt(self.variances(J, cov))
+        return np.ravel(f(self.B)), np.sqrt(self.variances(J, cov)), self.df(J, cov)
 
     def wald(self, R, cov):
         V = self.propagated(R, cov)
@@ -164,16 +195,13 @@ class Linear(Twin):
 
     @functools.cache  # noqa: B019 (the twins are kept anyway)
     def covariance(self, cov):
-        V = textbook.ols_covariance(self.Sigma, self.H)
-        # Restrictions turn an error in the free estimate into A times that error.
-        A = np.eye(len(V)) - V @ self.R.T @ inv(self.R @ V @ self.R.T) @ self.R
-        if cov == "classical":
-            divisor = N - self.k if self.estimator in ("ols", "iv", "partial_out") else N
+        if cov in ("classical", "ml"):
+            divisor = N if cov == "ml" else self.df([0], cov)[0]
             return textbook.restricted_covariance(self.U.T @ self.U / divisor, self.H, self.R)
-        leverage = np.diag(textbook.projection(self.H))[:, None]
-        U = self.U / (1 - leverage) if cov == "hc3" else self.U
+        A, F, _ = self.corrections(cov)
+        outer = self.projection() @ np.kron(np.eye(M), F)
         factor = small_sample_factor(cov, self.k, "absorb" in self.features)
-        return factor * A @ textbook.sandwich(U, self.H, kappa(cov)) @ A.T
+        return factor * outer @ textbook.sandwich(A @ self.U, self.H, kappa(cov)) @ outer.T
 
     def forecast(self, cov):
         """The effects of units and periods are weighted means of errors that have one variance."""
@@ -184,13 +212,12 @@ class Linear(Twin):
         X = X - decay * self.X[-1] - own_weights @ self.X
         of_errors = (1 - decay[:, 0] ** 2) / (1 - self.rho**2) + (own_weights**2).sum(axis=1)
         J = np.vstack([np.kron(np.eye(M), x) for x in X])
-        V = textbook.restricted_covariance(self.Sigma, self.H, self.R)
-        of_B = np.diag(J @ V @ J.T) if cov == "classical" else self.variances(J, cov)
+        of_B = self.variances(J, "classical" if cov == "ml" else cov)
         return estimate.ravel(), np.sqrt(of_B + np.kron(of_errors, np.diag(self.Sigma)))
 
     def overidentification(self, cov):
         Z, U, k = self.starred(self.Z, 0), self.U[:, :-1], len(self.terms)
-        if cov == "classical":
+        if cov in ("classical", "ml"):
             return textbook.sargan(U, Z)
         net = textbook.residual_maker(self.starred(self.dummies(DATA), 0))
         Z, H = net @ np.hstack([Z[:, : k - 1], Z[:, -2:]]), net @ self.H[:, :k]
@@ -228,18 +255,46 @@ class Linear(Twin):
         }
 
 
+class LessBiased(Linear):
+    """With AR(1) errors, the default covariance is that of GLS at the ρ of REML."""
+
+    def __init__(self, estimator, features):
+        super().__init__(estimator, features)
+        self.at_own_rho = twin(estimator, features, "ml")
+        self.B = self.at_own_rho.B
+
+    def loglik(self, rho):
+        H, _, U = self.estimate(rho)
+        V = textbook.ols_covariance(U[:, :-1].T @ U[:, :-1], H)
+        R = self.R.reshape(-1, M, self.k)
+        R = (R[:, :-1] - R[:, -1:]).reshape(-1, len(V))
+        of_free = np.linalg.slogdet(V)[1] - np.linalg.slogdet(R @ V @ R.T)[1]
+        return super().loglik(rho) + of_free / 2
+
+    def forecast(self, cov):
+        return self.at_own_rho.forecast(cov)
+
+
 class Logit(Twin):
     def __init__(self, estimator, features):
         super().__init__(estimator, features)
         self.copies = np.repeat(np.arange(N), DATA.w.astype(int) if "weights" in features else 1)
         self.B = textbook.fractional_logit(self.Y[self.copies], self.X[self.copies])
+        root = np.sqrt(self.w)[:, None]
+        self.H, self.U = self.X * root, (self.Y - self.mean(self.B, DATA)) * root
+        # The bread, as a multiple of OLS's, and the Σ for which Σ ⊗ (H′H)⁻¹ is nearest the truth.
+        bread = textbook.logit_bread(self.X[self.copies], self.B) * len(self.copies) / N
+        self.bread = bread @ np.kron(np.eye(M), self.H.T @ self.H)
+        V = self.bread @ textbook.ols_covariance(self.U.T @ self.U, self.H) @ self.bread.T
+        self.Sigma = np.einsum("iajb,ab->ij", V.reshape(M, self.k, M, self.k), self.H.T @ self.H)
 
     def mean(self, B, rows):
         return textbook.softmax(self.regressors(rows) @ B)
 
     def covariance(self, cov):
-        Y, X, pairs = self.Y[self.copies], self.X[self.copies], np.ix_(self.copies, self.copies)
-        V = textbook.logit_covariance(Y, X, self.B, kappa(cov)[pairs])
+        A, F, _ = self.corrections(cov)
+        outer = self.bread @ np.kron(np.eye(M), F)
+        V = outer @ textbook.sandwich(A @ self.U, self.H, kappa(cov)) @ outer.T
         return small_sample_factor(cov, self.k, False) * V
 
     def effects(self, B):
@@ -261,7 +316,7 @@ class Dirichlet(Logit):
         self.B, self.V = unvec(centred @ p[1:]), centred @ V[1:, 1:] @ centred.T
 
     def covariance(self, cov):
-        return self.V
+        return self.V * (1 if cov == "ml" else N / (N - self.k))
 
 
 class AlmostIdeal(Twin):
@@ -271,6 +326,9 @@ class AlmostIdeal(Twin):
         super().__init__(estimator, features)
         self.free = linalg.null_space(np.vstack([self.restrictions(), np.tile(np.eye(self.k), M)]))
         self.B = np.outer(np.eye(self.k)[0], self.mean_of(self.Y))
+        # Leverage is that of the linear approximation.
+        self.H = Twin("la_aids", features).X * np.sqrt(self.w)[:, None]
+        self.H[:, M + 1] -= ALPHA0 * self.H[:, 0]
         for _ in range(25):
             U = (self.Y - self.shares(self.B, self.X))[:, :-1] * np.sqrt(self.w)[:, None]
             whiten = inv(linalg.cholesky(U.T @ U / N))
@@ -282,6 +340,8 @@ class AlmostIdeal(Twin):
             self.J = approx_fprime(np.zeros(self.free.shape[1]), whitened, 1e-5, centered=True)
             self.u = np.reshape(U @ whiten, (-1, 1))
             self.B = self.B + unvec(self.free @ textbook.ols(self.u, self.J))
+        U = np.column_stack([U, -U.sum(axis=1)])
+        self.Sigma = U.T @ U / N
 
     def shares(self, B, X):
         log_p, alpha = X[:, 1 : M + 1], B[0] + X[:, M + 2 :] @ B[M + 2 :]
@@ -293,9 +353,11 @@ class AlmostIdeal(Twin):
         return self.shares(B, self.regressors(rows))
 
     def covariance(self, cov):
-        if cov == "classical":
-            return self.free @ textbook.ols_covariance(1, self.J) @ self.free.T
-        V = textbook.sandwich(self.u, self.J, np.kron(kappa(cov), np.ones((M - 1, M - 1))))
+        if cov in ("classical", "ml"):
+            scale = 1 if cov == "ml" else N / self.df([0], cov)[0]
+            return self.free @ textbook.ols_covariance(scale, self.J) @ self.free.T
+        u = np.kron(self.corrections(cov)[0], np.eye(M - 1)) @ self.u
+        V = textbook.sandwich(u, self.J, np.kron(kappa(cov), np.ones((M - 1, M - 1))))
         return small_sample_factor(cov, self.k, False) * self.free @ V @ self.free.T
 
     def elasticities(self, at):
@@ -317,7 +379,13 @@ class AlmostIdeal(Twin):
         }
 
 
-@functools.cache
-def twin(estimator, features):
+def twin(estimator, features, cov):
     kind = {"fractional_logit": Logit, "dirichlet": Dirichlet, "aids": AlmostIdeal}
-    return kind.get(estimator, Linear)(estimator, features)
+    if "ar1" in features and cov in ("classical", "robust", "hac"):
+        return _built(LessBiased, estimator, features)
+    return _built(kind.get(estimator, Linear), estimator, features)
+
+
+@functools.cache
+def _built(kind, estimator, features):
+    return kind(estimator, features)

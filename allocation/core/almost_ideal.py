@@ -123,9 +123,9 @@ class Sample:
             E[rows] = (self.Y[rows] - self.model.shares(B, self.X[rows]))[:, :-1]
         return triangle([E], self.weights)
 
-    def scores(self, B: Array, precision: Array, rows: slice | Array) -> Array:
-        """Each row's J′Σ⁻¹u, where J differentiates its shares in the free directions."""
-        state, pull, indices, loadings = self._pieces(B, precision, rows)
+    def scores(self, B: Array, precision: Array, E: Array, rows: slice | Array) -> Array:
+        """Each row's J′Σ⁻¹e, where J differentiates its shares in the free directions."""
+        (state, _, indices, loadings), pull = self._pieces(B, precision, rows), E @ precision
         along_indices = sum(
             (pull @ loading)[:, None] * each
             for loading, each in zip(loadings, indices, strict=True)

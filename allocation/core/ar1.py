@@ -12,7 +12,7 @@ import numpy as np
 from scipy import optimize
 
 from ..errors import AllocationError
-from .gls import Solution
+from .gls import Solution, times_root
 from .least_squares import Regression
 from .linalg import Array, triangle
 
@@ -37,8 +37,8 @@ class Profile(NamedTuple):
 
 def search(
     Y: Array, X: Array, weights: Array | None, solve: Callable[[Array], tuple[Regression, Solution]]
-) -> Profile:
-    """Maximise the likelihood over ρ, with one pass over the data.
+) -> tuple[Profile, Profile]:
+    """Maximise the likelihood over ρ, and the restricted likelihood, in one pass over the data.
 
     `solve` fits the model, given the triangle of the transformed [X Y].
     """
@@ -65,7 +65,28 @@ def search(
         return Profile(rho, regression, solution, height, slope)
 
     _require_stationary(partial(profile, exact=False))
-    return _highest(profile, [*INSIDE, ALMOST_ONE])
+    best = _highest(profile, [*INSIDE, ALMOST_ONE])
+    # Estimating B soaks up some of every slow swing, so the likelihood's own ρ is too low.
+    highest = max(highest_rho(n), best.rho)
+    bounds, options = (max(best.rho - 0.3, -ALMOST_ONE), highest), {"xatol": 1e-8}
+    found = optimize.minimize_scalar(
+        lambda rho: -_restricted_height(profile(rho)), bounds=bounds, options=options
+    )
+    return best, profile(found.x)
+
+
+def highest_rho(n: int) -> float:
+    """Past this, errors outlast the sample, and the data say nothing about their level."""
+    return 1 - 1 / n
+
+
+def _restricted_height(at: Profile) -> float:
+    """Add half the log-determinant of the covariance of the free coefficients (chapter 11)."""
+    T, G, root = at.regression.T, at.solution.G, triangle([at.solution.E])
+    free = (len(root) - 1) * np.log(np.abs(T.diagonal())).sum()
+    free += len(T) * np.log(np.abs(root.diagonal()[:-1])).sum()
+    imposed = np.diagonal(np.linalg.qr(times_root(G, root).T, mode="r")) if len(G) else 1
+    return at.height + free - np.log(np.abs(imposed)).sum() - at.solution.log_scale
 
 
 def first_row_term(rho: float, m: int) -> float:
@@ -104,9 +125,8 @@ def _highest(profile: Callable[[float], Profile], positive_grid: list[float]) ->
 
 
 def transformed(A: Array, rho: float, rows: slice | Array = slice(None)) -> Array:
-    """Transform consecutive rows, so that their errors are independent with one covariance."""
-    assert isinstance(rows, slice)  # Only clustering picks rows out of order.
-    start, stop, _ = rows.indices(len(A))
-    if start > 0:
-        return A[start:stop] - rho * A[start - 1 : stop - 1]
-    return np.vstack([np.sqrt(1 - rho**2) * A[:1], transformed(A, rho, slice(1, stop))])
+    """Transform some rows, so that their errors are independent with one covariance."""
+    places = np.arange(*rows.indices(len(A))) if isinstance(rows, slice) else rows
+    found = A[rows] - rho * A[places - 1]
+    found[places == 0] = np.sqrt(1 - rho**2) * A[0]
+    return found

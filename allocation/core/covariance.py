@@ -9,23 +9,29 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .gls import times_root
 from .lazy import Lazy
-from .linalg import Array, each_equation
-from .scores import CovarianceType, Scores, diagonal_in_b, meat
+from .leverage import Leverage
+from .linalg import Array, each_equation, square_root
+from .persistence import Persistence
+from .scores import CORRECTED, CovarianceType, Scores, diagonal_in_b, meat
+from .small_samples import PValue
 
 # A variance this far below its natural size is zero but for rounding.
 CANCELLED = 1e-13
+# An error is unknown if one cluster hides this much of its variance.
+MOST_HIDDEN = 0.1
 
 
 @dataclass(frozen=True)
 class Sandwich:
-    """The parts of a robust covariance, from which a bootstrap can make others.
+    """The parts of a robust covariance. In each matrix, None is the identity.
 
     Attributes:
         scores: Their sum is u.
         cov_type: How they are pooled.
-        bread: The error in c is bread × u. None is the identity.
-        projection: Fitting takes projection × u out of the scores. None is the identity.
+        bread: The error in c is bread × u.
+        projection: What restrictions leave of an error in the unrestricted c.
     """
 
     scores: Scores
@@ -42,25 +48,29 @@ class Covariance:
         T: Turns c into b, in each equation.
         variances: Those of b, terms × equations. NaN where the scores cannot measure them.
         of_c: Computes the covariance of all of c, stacked equation by equation.
-        df: The degrees of freedom of a t ratio.
-        inflation: Removes the bias of a variance that maximum likelihood divided by n.
-        sigma: Computes the estimate of Σ that a classical covariance was made from.
-        imposed: The restrictions on c that it was made under.
+        df: The degrees of freedom of a t ratio, unless a working model gives each its own.
+        sigma: Computes Σ. Without restrictions, the classical covariance of c is Σ ⊗ I.
+        imposed: The restrictions on c.
         sandwich: The parts of a robust covariance.
         classical: The classical counterpart of a robust covariance.
+        working: The working model that corrected it, for each way of pooling.
         cautious: Computes a two-way covariance without its subtraction, which cannot be negative.
+        corrected: Computes the default that stands in for a convention in joint tests.
+        simulate: Finds the p-value of a classical Wald statistic, where no formula does.
     """
 
     T: Array
     variances: Array
     of_c: Callable[[], Array]
     df: float
-    inflation: float = 1.0
     sigma: Callable[[], Array] | None = None
     imposed: Array | None = None
     sandwich: Sandwich | None = None
     classical: "Covariance | None" = None
+    working: tuple[Leverage | Persistence, ...] = ()
     cautious: "Callable[[], Covariance] | None" = None
+    corrected: "Callable[[], Covariance] | None" = None
+    simulate: Callable[[float, Array], PValue] | None = None
 
     def of_coefficients(self) -> Array:
         """Return the covariance of all of b."""
@@ -80,15 +90,52 @@ class Covariance:
         variances[variances <= CANCELLED * uncancelled] = 0
         if self.cautious and not variances.all():
             return np.where(variances > 0, variances, self.cautious().variances_of(J, part))
-        if self.classical:
-            _mark_unknown(variances, self.classical.variances_of(J, part))
         return variances
 
+    def known_variances(self, J: Array) -> Array:
+        """The same, with NaN for those that the residuals cannot show."""
+        variances = self.variances_of(J)
+        if self.classical:
+            self.mark_unknown(variances, self.classical.variances_of(J), J)
+        return variances
 
-def _mark_unknown(robust: Array, classical: Array) -> None:
-    """Scores that cancel in every cluster, as a cluster's own dummy's do, measure nothing."""
-    robust[robust < CANCELLED * classical] = np.nan
-    robust[classical == 0] = 0
+    def mark_unknown(self, variances: Array, classical: Array, J: Array | None = None) -> None:
+        """Blank the errors that rest on one cluster. Without J, they are the coefficients'."""
+        unknown = variances < CANCELLED * classical
+        for model in self.working:
+            if len(model.hidden[0]):
+                L = self.directions(J)
+                rests = model.hidden_by_unit(L).max(axis=1) > MOST_HIDDEN * np.sum(L**2, (1, 2))
+                unknown |= rests if J is not None else rests.reshape(-1, len(self.T)).T
+        variances[unknown] = np.nan
+        variances[classical == 0] = 0
+
+    def df_of(self, J: Array | None = None) -> Array:
+        """The degrees of freedom of each quantity or, without J, of each coefficient."""
+        shape = self.variances.shape if J is None else (len(J),)
+        if len(self.working) != 1:
+            return np.full(shape, float(self.df))
+        df = self.working[0].df(_fewest_rows(self.directions(J)))
+        return df if J is not None else np.broadcast_to(df.reshape(-1, shape[0]).T, shape).copy()
+
+    def directions(self, J: Array | None) -> Array:
+        """Write quantities as a working model takes them. Free equations share their terms'."""
+        assert self.sandwich and self.sigma
+        projection = self.sandwich.projection
+        if J is None and projection is None:
+            return self.T[:, None]
+        J = np.kron(np.eye(self.variances.shape[1]), self.T) if J is None else J
+        L = times_root(J if projection is None else J @ projection, square_root(self.sigma()))
+        return L.reshape(len(J), -1, self.T.shape[1])
+
+
+def _fewest_rows(L: Array) -> Array:
+    """Only L′L matters, and most quantities draw on one combination of the equations."""
+    if L.shape[1] == 1:
+        return L
+    sizes, axes = np.linalg.eigh(L @ L.swapaxes(1, 2))
+    rank = max(1, np.sum(sizes > 1e-10 * sizes[:, -1:], axis=1).max())
+    return axes[:, :, -rank:].swapaxes(1, 2) @ L
 
 
 def from_covariance_of_c(T: Array, V: Array, df: float) -> Covariance:
@@ -97,44 +144,85 @@ def from_covariance_of_c(T: Array, V: Array, df: float) -> Covariance:
     each = np.arange(len(V) // k)
     diagonal_blocks = V.reshape(len(each), k, len(each), k)[each, :, each]
     variances = (T @ diagonal_blocks * T).sum(axis=2).T
-    return Covariance(T, np.maximum(variances, 0), V.view, df)
+    return Covariance(T, np.maximum(variances, 0), Lazy(np.asarray, V), df)
 
 
-def of_regression(
-    T: Array,
-    error_variances: Array,
-    sigma: Callable[[], Array],
-    scores: Scores,
-    cov_type: CovarianceType,
-) -> Covariance:
-    """The covariance of an unrestricted regression. Classically, that of c is Σ ⊗ I, and
-    standard errors need only the diagonal of Σ."""
-    variances = np.einsum("ij,ij->i", T, T)[:, None] * error_variances
-    of_c = Lazy(_kronecker, sigma, T.shape[1])
-    classical = Covariance(T, variances, of_c, scores.residual_df, sigma=sigma)
-    if cov_type.kind == "classical":
-        return classical
-    return robust(Sandwich(scores, cov_type), classical)
+def of_regression(T: Array, diagonal: Array, sigma: Callable[[], Array], df: float) -> Covariance:
+    """The classical covariance of an unrestricted regression. Errors need only Σ's `diagonal`."""
+    variances = np.einsum("ij,ij->i", T, T)[:, None] * diagonal
+    return Covariance(T, variances, Lazy(_kronecker, sigma, T.shape[1]), df, sigma)
 
 
 def _kronecker(sigma: Callable[[], Array], k: int) -> Array:
     return np.kron(sigma(), np.eye(k))
 
 
-def robust(sandwich: Sandwich, classical: Covariance) -> Covariance:
+def chosen(classical: Covariance, sandwich: Sandwich) -> Covariance:
+    """Give the covariance that `cov=` asks for."""
+    cov_type = sandwich.cov_type
+    if cov_type.kind == "classical":
+        return classical
+    if cov_type.kind == "ml":
+        return divided_by_n(classical, classical.df / len(cov_type.row_labels))
+    if cov_type.kind in CORRECTED:
+        default = replace(sandwich, cov_type=replace(cov_type, kind=cov_type.default))
+        return replace(_robust(classical, sandwich), corrected=Lazy(_robust, classical, default))
+    return _robust(classical, sandwich)
+
+
+def divided_by_n(classical: Covariance, factor: float) -> Covariance:
+    """Give back the bias of maximum likelihood."""
+    scaled = from_covariance_of_c(classical.T, factor * classical.of_c(), classical.df)
+    return replace(
+        scaled, variances=factor * classical.variances, corrected=Lazy(replace, classical)
+    )
+
+
+def _robust(classical: Covariance, sandwich: Sandwich) -> Covariance:
     """Replace a classical covariance by bread × meat × bread′."""
-    T, scores, cov_type, bread = classical.T, sandwich.scores, sandwich.cov_type, sandwich.bread
-    df = cov_type.t_df(scores.residual_df)
-    if bread is None:
+    T, cov_type, bread = classical.T, sandwich.cov_type, sandwich.bread
+    scores, working = _corrected_scores(sandwich.scores, cov_type)
+    df = cov_type.clusters - 1 if cov_type.groups else scores.residual_df
+    hidden = [model.hidden[0] for model in working if len(model.hidden[0])]
+    if bread is None and not hidden:
         found = Covariance(T, diagonal_in_b(scores, cov_type, T), Lazy(meat, scores, cov_type), df)
     else:
-        found = from_covariance_of_c(T, bread @ meat(scores, cov_type) @ bread.T, df)
+        V = _between(bread, meat(scores, cov_type))
+        for directions in hidden[:1]:  # What no residual shows is taken from the working model.
+            assert classical.sigma
+            V += _between(
+                sandwich.projection, np.kron(classical.sigma(), directions.T @ directions)
+            )
+        found = from_covariance_of_c(T, V, df)
     if len(cov_type.groups) == 2 and cov_type.subtracts_overlap:
         added = replace(sandwich, cov_type=replace(cov_type, subtracts_overlap=False))
-        found = replace(found, cautious=Lazy(robust, added, classical))
+        found = replace(found, cautious=Lazy(_robust, classical, added))
         if (found.variances < CANCELLED * classical.variances).any():
-            return robust(added, classical)
-    # One cluster cannot measure its own error, whatever the other terms seem to lend it.
-    found.variances[[term for term in cov_type.isolated if -term <= len(T)]] = np.nan
-    _mark_unknown(found.variances, classical.variances)
-    return replace(found, sandwich=sandwich, classical=classical)
+            return _robust(classical, added)
+    found = replace(
+        found, sigma=classical.sigma, sandwich=sandwich, classical=classical, working=working
+    )
+    found.mark_unknown(found.variances, classical.variances)
+    return found
+
+
+def _corrected_scores(
+    scores: Scores, cov_type: CovarianceType
+) -> tuple[Scores, tuple[Leverage | Persistence, ...]]:
+    if cov_type.kind == "hc3":
+        return replace(scores, correct=Leverage(scores, cov_type).correct_twice), ()
+    if cov_type.kind in CORRECTED:
+        return scores, ()
+    if cov_type.kind == "hac":
+        model = Persistence(scores, cov_type)
+        return replace(scores, to_Q=scores.to_Q @ model.correction.T), (model,)
+    if len(cov_type.groups) == 2:  # These keep CR1, and need only know what is hidden.
+        return scores, tuple(
+            Leverage(scores, replace(cov_type, groups=(g,))) for g in cov_type.groups
+        )
+    leverage = Leverage(scores, cov_type)
+    return replace(scores, correct=leverage.correct), (leverage,)
+
+
+def _between(bread: Array | None, filling: Array) -> Array:
+    return filling if bread is None else bread @ filling @ bread.T

@@ -32,12 +32,18 @@ class Solution:
         E: The compressed residuals.
         root: root′ root is n times the Σ that weighted the last step.
         G: The restrictions on c, as orthonormal rows.
+        log_scale: The log-determinant of the matrix that turns G into R (I ⊗ T).
     """
 
     B: Array
     E: Array
     root: Array
     G: Array
+    log_scale: float = 0.0
+
+    def sigma(self, divisor: float) -> Array:
+        """The Σ that weighted the last step."""
+        return self.root.T @ self.root / divisor
 
     def bread(self) -> Array | None:
         """The matrix that takes errors in the unrestricted c to errors in this one, unless I."""
@@ -127,7 +133,9 @@ def solve(
         previous, shift = shift, shifts.approximate(root)
         if not iterate or np.abs(shift - previous).max() <= TOLERANCE * np.abs(shift).max() + noise:
             shift = shifts.exact(root)
-            return Solution(T @ (C - shift), E + Q @ shift, root, G)
+            return Solution(
+                T @ (C - shift), E + Q @ shift, root, G, np.log(np.abs(upper.diagonal())).sum()
+            )
     raise ConvergenceError(
         f"The estimates did not converge in maxiter={maxiter} iterations. Raise maxiter, or "
         "check that the data do not reject the restrictions outright."

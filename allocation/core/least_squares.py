@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from ..errors import AllocationError, listing
-from .linalg import NEGLIGIBLE, Array, Labels, blocks, invert, lengths, triangle
-from .scores import Scores
+from .linalg import NEGLIGIBLE, Array, Labels, blocks, invert, lengths, rows_of, triangle
+from .scores import Rows, Scores
 
 
 @dataclass(frozen=True)
@@ -110,15 +110,13 @@ def scores(
     Y: Array, X: Array, Z: Array | None, B: Array, regression: Regression, residual_df: int
 ) -> Scores:
     """The scores of a linear system at the estimate B."""
-    factors = partial(_residuals_and_instruments, Y, X, Z, B)
-    return Scores(factors, regression.to_Q, B.shape[1], residual_df)
+    instruments = partial(rows_of, X if Z is None else Z)
+    residuals = partial(_residuals, Y, None if Z is None else X, B)
+    return Scores(residuals, instruments, regression.to_Q, B.shape[1], residual_df)
 
 
-def _residuals_and_instruments(
-    Y: Array, X: Array, Z: Array | None, B: Array, rows: slice | Array
-) -> tuple[Array, Array]:
-    regressors = X[rows]
-    return Y[rows] - regressors @ B, regressors if Z is None else Z[rows]
+def _residuals(Y: Array, X: Array | None, B: Array, rows: Rows, Z: Array) -> Array:
+    return Y[rows] - (Z if X is None else X[rows]) @ B
 
 
 def normal_loglik(regression: Regression, E: Array, n: int) -> float | None:

@@ -2,18 +2,29 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy import sparse
 
-from ..errors import AllocationError, row_name
-from .linalg import Array, blocks, row_kronecker
+from .linalg import Array, blocks, each_equation, lengths, row_kronecker
+from .within import Within
 
-Kind: TypeAlias = Literal["classical", "hc0", "hc1", "hc3", "cluster", "hac"]
-# Gives some rows of E and of Q. The score of row t is e_t ⊗ q_t.
-RowFactors: TypeAlias = Callable[[slice | Array], tuple[Array, Array]]
+Kind: TypeAlias = Literal[
+    "classical", "robust", "cluster", "hac", "ml", "hc0", "hc1", "hc3", "cr1", "nw"
+]
+# Other programs' conventions, each with the default that corrects it.
+CORRECTED: dict[Kind, Kind] = {
+    "ml": "classical",
+    "hc0": "robust",
+    "hc1": "robust",
+    "hc3": "robust",
+    "cr1": "cluster",
+    "nw": "hac",
+}
+NAMES = {"robust": "robust (HC2)", "cluster": "clustered", "cr1": "clustered (CR1)"}
+# Consecutive rows, or a table of row numbers with one line for each cluster.
+Rows: TypeAlias = slice | Array
 
 
 @dataclass(frozen=True)
@@ -22,15 +33,12 @@ class CovarianceType:
 
     Attributes:
         kind: The value of `cov=`.
-        row_labels: One for each observation, for messages.
+        row_labels: One for each observation.
         weights: Scaled to a mean of 1.
         groups: Cluster numbers from 0, for each way of clustering, with the fewest clusters first.
         lags: The longest lag that Bartlett's kernel gives any weight.
-        nested: The number of absorbed effects that lie within clusters, and cost no freedom.
-        absorbed_leverage: The part of each row's leverage that is due to absorbed effects.
-        isolated: The terms that lie within one cluster, counted from the last term as −1.
+        within: Any absorbed effects.
         subtracts_overlap: Whether two-way clustering takes away what it has counted twice.
-        description: Replaces the usual one.
     """
 
     kind: Kind
@@ -38,23 +46,29 @@ class CovarianceType:
     weights: Array | None = None
     groups: tuple[Array, ...] = ()
     lags: int = 0
-    nested: int = 0
-    absorbed_leverage: Array | None = None
-    isolated: tuple[int, ...] = ()
+    within: Within | None = None
     subtracts_overlap: bool = True
-    description: str = ""
+
+    @property
+    def default(self) -> Kind:
+        """The kind itself, or the default that corrects it."""
+        return CORRECTED.get(self.kind, self.kind)
 
     @cached_property
     def clusters(self) -> int:
         """The number of clusters, or 0. With two ways of clustering, the smaller number."""
         return int(self.groups[0].max()) + 1 if self.groups else 0
 
-    def correction(self, residual_df: int) -> float:
-        """The usual small-sample factor."""
+    def usual_factor(self, residual_df: int) -> float:
+        """The factor of HC1 or CR1, which leaves out absorbed effects that lie within clusters."""
         n, G = len(self.row_labels), self.clusters
-        if G:
-            return G / (G - 1) * (n - 1) / (residual_df + self.nested)
-        return n / residual_df if self.kind == "hc1" else 1.0
+        nested = self.within.count_nested(self.groups) if self.within else 0
+        return G / (G - 1) * (n - 1) / (residual_df + nested) if G else n / residual_df
+
+    def factor(self, residual_df: int) -> float:
+        """What the meat is multiplied by."""
+        is_scaled = self.kind in ("hc1", "cr1") or len(self.groups) == 2
+        return self.usual_factor(residual_df) if is_scaled else 1.0
 
     def one_way_parts(self) -> list[tuple[int, "CovarianceType"]]:
         """Two-way clustering adds two one-way meats, and subtracts that of their overlaps."""
@@ -63,127 +77,120 @@ class CovarianceType:
         parts = [(1, replace(self, groups=(groups,))) for groups in self.groups]
         if self.subtracts_overlap:
             pairs = self.groups[1].astype(np.int64) * self.clusters + self.groups[0]
-            distinct, overlaps = np.unique(pairs, return_inverse=True)
-            if len(distinct) < len(pairs):
-                parts.append((-1, replace(self, groups=(overlaps,))))
-            else:  # Each row is an overlap of its own, as in a panel.
-                parts.append((-1, replace(self, kind="hc0", groups=())))
+            parts.append((-1, replace(self, groups=(np.unique(pairs, return_inverse=True)[1],))))
         return parts
 
-    def t_df(self, residual_df: int) -> int:
-        """The degrees of freedom of a t ratio."""
-        return self.clusters - 1 if self.clusters else residual_df
-
     def __str__(self) -> str:
-        if self.description:
-            return self.description
-        if self.kind == "cluster":
-            counts = " and ".join(f"{groups.max() + 1:,}" for groups in self.groups)
-            return f"clustered, {counts} groups"
-        if self.kind == "hac":
-            return f"HAC, {self.lags} lags"
-        return self.kind if self.kind == "classical" else self.kind.upper()
+        name = NAMES.get(self.kind, self.kind if self.kind == "classical" else self.kind.upper())
+        if self.groups:
+            return (
+                f"{name}, {' and '.join(f'{groups.max() + 1:,}' for groups in self.groups)} groups"
+            )
+        return f"{name}, {self.lags} lags" if self.default == "hac" else name
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Each row's contribution to the estimating equations.
+    """Each row's part of the estimating equations: e ⊗ q, for its residuals and its regressors.
 
     Attributes:
-        factors: Gives some rows of E, and of the matrix that `to_Q` turns into Q.
-        to_Q: See `Regression`.
+        residuals: Gives some rows of E, from those rows of Z.
+        Z: Gives some rows of the matrix that `to_Q` turns into Q.
+        to_Q: Makes Q orthonormal. See `Regression`.
         equations: The number of columns of E.
-        residual_df: For the small-sample factor.
+        residual_df: The number of rows, less the terms and the absorbed effects.
+        correct: Takes rows with their Q and E, and returns E corrected for leverage.
+        of_residuals: Takes E and rows, and returns scores that are not Kronecker products.
     """
 
-    factors: RowFactors
+    residuals: Callable[[Rows, Array], Array]
+    Z: Callable[[Rows], Array]
     to_Q: Array
     equations: int
     residual_df: int
+    correct: Callable[[Rows, Array, Array], Array] | None = None
+    of_residuals: Callable[[Array, Rows], Array] | None = None
+
+    def regressors(self, rows: Rows, weights: Array | None) -> Array:
+        """Give Q, scaled by the root of the weights, in the shape of `rows`."""
+        return _scaled(self.Z(_flat(rows)) @ self.to_Q, rows, weights)
+
+    def weighted(self, rows: Rows, weights: Array | None) -> tuple[Array, Array]:
+        """Give E and Q, likewise."""
+        Z = self.Z(_flat(rows))
+        E, Q = self.residuals(_flat(rows), Z), Z @ self.to_Q
+        return _scaled(E, rows, weights), _scaled(Q, rows, weights)
+
+    def factors(self, rows: Rows, weights: Array | None) -> tuple[Array, Array]:
+        """Give the two sides of each score. One that has no sides is 1 times itself."""
+        E, Q = self.weighted(rows, weights)
+        E = self.correct(rows, Q, E) if self.correct else E
+        if not self.of_residuals:
+            return E, Q
+        scores = self.of_residuals(E.reshape(-1, self.equations), _flat(rows))
+        return _scaled(np.ones((len(scores), 1)), rows, weights), _scaled(scores, rows, None)
+
+
+def _flat(rows: Rows) -> Rows:
+    return rows if isinstance(rows, slice) else rows.ravel()
+
+
+def _scaled(A: Array, rows: Rows, weights: Array | None) -> Array:
+    A = A if isinstance(rows, slice) else A.reshape(*rows.shape, -1)
+    return A if weights is None else A * np.sqrt(weights[rows, None])
 
 
 def meat(scores: Scores, cov_type: CovarianceType) -> Array:
     """Sum the outer products of the pooled scores."""
-    total = sum(
-        sign * (S.T @ S)
-        for sign, part in cov_type.one_way_parts()
-        for S in _pooled_scores(scores, part, scores.to_Q)
-    )
-    return np.asarray(total) * cov_type.correction(scores.residual_df)
+    parts = cov_type.one_way_parts()
+    total = sum(sign * (S.T @ S) for sign, part in parts for S in _pooled(scores, part))
+    return np.asarray(total) * cov_type.factor(scores.residual_df)
 
 
 def diagonal_in_b(scores: Scores, cov_type: CovarianceType, T: Array) -> Array:
-    """Find the diagonal of the covariance of b, without the rest of it."""
-    to_b = scores.to_Q @ T.T
-    squares = sum(sign * _squares(scores, part, to_b) for sign, part in cov_type.one_way_parts())
-    return np.reshape(squares, (-1, len(T))).T * cov_type.correction(scores.residual_df)
+    """Find the diagonal of the covariance of b = T c, without the rest of it."""
+    if cov_type.default == "robust":  # The square of a product is the product of squares.
+        each_block = blocks(len(cov_type.row_labels), T.shape[1])
+        pairs = (scores.factors(rows, cov_type.weights) for rows in each_block)
+        squares = sum((E * E).T @ np.square(Q @ T.T) for E, Q in pairs)
+    else:
+        parts = cov_type.one_way_parts()
+        pooled = ((sign, S) for sign, part in parts for S in _pooled(scores, part))
+        squares = sum(sign * lengths(each_equation(S, T.T)) ** 2 for sign, S in pooled)
+    return np.reshape(squares, (-1, len(T))).T * cov_type.factor(scores.residual_df)
 
 
-def _squares(scores: Scores, cov_type: CovarianceType, to_b: Array) -> Array:
-    if cov_type.kind in ("cluster", "hac"):
-        return np.ravel(
-            sum(np.einsum("ij,ij->j", S, S) for S in _pooled_scores(scores, cov_type, to_b))
-        )
-    # The square of a product is the product of squares, so no score need be formed.
-    each_block = blocks(len(cov_type.row_labels), len(to_b))
-    pairs = map(_weighted_factors(scores, cov_type, to_b), each_block)
-    return np.ravel(sum((E * E).T @ (Q * Q) for E, Q in pairs))
-
-
-def _weighted_factors(scores: Scores, cov_type: CovarianceType, transform: Array) -> RowFactors:
-    def factors(rows: slice | Array) -> tuple[Array, Array]:
-        E, Z = scores.factors(rows)
-        if cov_type.weights is not None:
-            E = E * cov_type.weights[rows, None]
-        if cov_type.kind == "hc3":
-            E = E / (1 - _leverage(Z @ scores.to_Q, cov_type, rows))[:, None]
-        return E, Z @ transform
-
-    return factors
-
-
-def _leverage(Q: Array, cov_type: CovarianceType, rows: slice | Array) -> Array:
-    weights = 1 if cov_type.weights is None else cov_type.weights[rows]
-    absorbed = 0 if cov_type.absorbed_leverage is None else cov_type.absorbed_leverage[rows]
-    leverage = (np.einsum("ij,ij->i", Q, Q) + absorbed) * weights
-    if leverage.max() > 1 - 1e-9:
-        place = np.arange(len(cov_type.row_labels))[rows][leverage.argmax()]
-        raise AllocationError(
-            f"Row {row_name(cov_type.row_labels, place)} has leverage 1, as a category's only row "
-            "does, so cov='hc3' divides by zero. Use cov='hc1', or remove the row."
-        )
-    return leverage
-
-
-def _pooled_scores(scores: Scores, cov_type: CovarianceType, transform: Array) -> Iterator[Array]:
+def _pooled(scores: Scores, cov_type: CovarianceType) -> Iterator[Array]:
     """Yield blocks of rows whose outer products sum to the meat."""
-    factors = _weighted_factors(scores, cov_type, transform)
-    n, width = len(cov_type.row_labels), scores.equations * transform.shape[1]
-    if cov_type.groups:
-        return cluster_sums(factors, cov_type.groups[0], width)
-    if cov_type.kind == "hac":
+    n, width = len(cov_type.row_labels), scores.equations * scores.to_Q.shape[1]
+    factors = partial(scores.factors, weights=cov_type.weights)
+    if cov_type.default == "hac":
         return _window_sums(factors, n, cov_type.lags, width)
+    if 0 < cov_type.clusters < n:
+        return (cluster_sums(*factors(rows)) for rows in clusters(cov_type.groups[0], width))
     return (row_kronecker(*factors(rows)) for rows in blocks(n, width))
 
 
-def cluster_sums(factors: RowFactors, groups: Array, width: int) -> Iterator[Array]:
-    """Yield each cluster's summed score, visiting the rows cluster by cluster."""
-    order = np.argsort(groups.astype(np.min_scalar_type(groups.max())), kind="stable")
-    open_group, open_sum = 0, np.zeros((1, 1))  # A cluster may run on into the next block.
-    for block in blocks(len(groups), width // 16 + 1):
-        E, Q = factors(order[block])
-        (size, m), local = E.shape, groups[order[block]] - open_group
-        # A sparse matrix that holds E adds up e_t ⊗ q_t by cluster without forming it.
-        places = (local[:, None] * m + np.arange(m)).ravel()
-        by_cluster = sparse.csc_array((E.ravel(), places, np.arange(size + 1) * m))
-        sums = (by_cluster @ Q).reshape(local[-1] + 1, -1)
-        sums[:1] += open_sum
-        open_group, open_sum = open_group + local[-1], sums[-1:]
-        yield sums[:-1]
-    yield open_sum
+def clusters(groups: Array, width: int, chosen: Array | bool = True) -> Iterator[Array]:
+    """Yield the row numbers of some clusters of one size, a line for each, until all are done."""
+    sizes = np.bincount(groups)
+    order = np.argsort(groups.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    starts = np.cumsum(sizes) - sizes
+    for size in np.unique(sizes[np.broadcast_to(chosen, sizes.shape)]):
+        alike = starts[(sizes == size) & chosen]
+        count = max(1, min(2**13 // size, 2**18 // width))
+        for first in range(0, len(alike), count):
+            yield order[alike[first : first + count, None] + np.arange(size)]
 
 
-def _window_sums(factors: RowFactors, n: int, lags: int, width: int) -> Iterator[Array]:
+def cluster_sums(E: Array, Q: Array) -> Array:
+    """Sum e ⊗ q over each cluster's rows, from arrays that are clusters × rows × columns."""
+    return (E.swapaxes(1, 2) @ Q).reshape(len(E), -1)
+
+
+def _window_sums(
+    factors: Callable[[Rows], tuple[Array, Array]], n: int, lags: int, width: int
+) -> Iterator[Array]:
     """Yield the scaled sum of scores over every run of lags + 1 periods that touches the sample.
 
     Two periods h apart share lags + 1 − h runs, which is Bartlett's weight. Unlike a sum over

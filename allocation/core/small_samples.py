@@ -11,7 +11,10 @@ import numpy as np
 from scipy import linalg, special
 
 from .gls import times_root
-from .linalg import Array
+from .linalg import Array, square_root
+
+DRAWS = 999
+SEED = 1978
 
 
 class PValue(NamedTuple):
@@ -36,8 +39,7 @@ def shape(tested: Array, imposed: Array, sigma: Array, r: int) -> Shape:
     """Measure a hypothesis, given as rows that act on c, of which r add to the `imposed` rows."""
     if r == 1:
         return Shape(1, 1)
-    variances, axes = np.linalg.eigh(sigma)
-    root = (axes * np.sqrt(np.maximum(variances, 0))).T
+    root = square_root(sigma)
     # In these coordinates the estimate has covariance I, and the hypothesis is a projection P.
     directions = times_root(tested, root).T
     if len(imposed):
@@ -51,11 +53,11 @@ def shape(tested: Array, imposed: Array, sigma: Array, r: int) -> Shape:
     return Shape(r, float(np.clip(np.round(excess / r - 1, 8), 1, r)))
 
 
-def restricted_df(residual_df: int, imposed: Array, sigma: Array) -> float:
+def restricted_df(residual_df: int, imposed: Array, m: int) -> float:
     """The degrees of freedom of a restricted fit. Each restriction hands one back, to be shared
     among the m − 1 equations."""
-    gain, remainder = divmod(len(imposed), len(sigma) - 1)
-    return residual_df + (len(imposed) / (len(sigma) - 1) if remainder else gain)
+    gain, remainder = divmod(len(imposed), m - 1)
+    return residual_df + (len(imposed) / (m - 1) if remainder else gain)
 
 
 def wald(statistic: float, shape: Shape, df: float) -> PValue:
@@ -81,6 +83,11 @@ def likelihood_ratio(statistic: float, n: int, shape: Shape, df: float) -> PValu
     denominator = max((df - (c - a + 1) / 2) * power - (r - 2) / 2, 1)
     F = np.expm1(min(statistic / n / power, 700)) * denominator / r
     return f_tail(F, r, denominator, "" if c == 1 else "Hotelling's " if c == r else "Rao's ")
+
+
+def simulated(statistic: float, drawn: Array, source: str) -> PValue:
+    """The share of draws that match or exceed a statistic, which counts as one of them."""
+    return PValue(float(1 + np.sum(drawn >= statistic * (1 - 1e-9))) / (1 + len(drawn)), source)
 
 
 def f_tail(F: float, numerator: int, denominator: float, name: str = "") -> PValue:

@@ -1,12 +1,17 @@
 """The Wald statistic, and the choice of a distribution for it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..errors import AllocationError
 from . import bootstrap, small_samples
-from .covariance import Covariance, Sandwich
-from .linalg import Array
+from .covariance import MOST_HIDDEN, Covariance, chosen
+from .linalg import Array, each_equation
 from .small_samples import PValue, Shape
+
+# With fewer degrees of freedom than this for each restriction, Hotelling's F loses its power.
+ENOUGH_FOR_EACH = 6
 
 
 def quadratic_form(miss: Array, tested: Array, V: Array) -> float:
@@ -18,7 +23,9 @@ def quadratic_form(miss: Array, tested: Array, V: Array) -> float:
 
 
 def compute(miss: Array, tested: Array, covariance: Covariance) -> float:
-    """The quadratic form. A two-way covariance that is not positive there is made so."""
+    """The quadratic form, or NaN. A two-way covariance that is not positive there is made so."""
+    if not (covariance.known_variances(tested) > 0).all() or _rests_on_one(tested, covariance):
+        return np.nan
     found = quadratic_form(miss, tested, covariance.of_c())
     if np.isnan(found) and covariance.cautious:
         return quadratic_form(miss, tested, covariance.cautious().of_c())
@@ -36,12 +43,29 @@ def require_testable(statistic: float, r: int) -> float:
     return statistic
 
 
-def pvalue(statistic: float, tested: Array, miss: Array, covariance: Covariance) -> PValue:
+def pvalue(miss: Array, tested: Array, covariance: Covariance) -> PValue:
     """Correct for the size of the sample. One restriction is always a t ratio, squared."""
-    r, unbiased = len(tested), statistic / covariance.inflation
-    if r > 1 and covariance.sandwich:
-        return _robust(statistic, tested, miss, covariance.sandwich)
-    return small_samples.wald(unbiased, hypothesis_shape(tested, r, covariance), covariance.df)
+    r, sandwich = len(miss), covariance.sandwich
+    if r > 1 and covariance.corrected:
+        default = covariance.corrected()
+        if default.T is not covariance.T:
+            tested = each_equation(tested, np.linalg.solve(covariance.T, default.T))
+        return pvalue(miss, tested, default)
+    statistic = require_testable(compute(miss, tested, covariance), r)
+    if r == 1:
+        return small_samples.f_tail(statistic, 1, covariance.df_of(tested)[0])
+    if covariance.simulate:
+        return covariance.simulate(statistic, tested)
+    if not (sandwich and covariance.classical):
+        return small_samples.wald(statistic, hypothesis_shape(tested, r, covariance), covariance.df)
+    if len(sandwich.cov_type.groups) == 2:
+        ways = (replace(sandwich.cov_type, groups=(groups,)) for groups in sandwich.cov_type.groups)
+        each = (chosen(covariance.classical, replace(sandwich, cov_type=way)) for way in ways)
+        return max(pvalue(miss, tested, one_way) for one_way in each)
+    found = _robust(statistic, miss, tested, covariance)
+    # No sandwich knows that ρ was estimated.
+    is_ar1 = covariance.classical.simulate
+    return max(found, pvalue(miss, tested, covariance.classical)) if is_ar1 else found
 
 
 def hypothesis_shape(tested: Array, r: int, covariance: Covariance) -> Shape:
@@ -52,12 +76,29 @@ def hypothesis_shape(tested: Array, r: int, covariance: Covariance) -> Shape:
     return small_samples.shape(tested, imposed, covariance.sigma(), r)
 
 
-def _robust(statistic: float, tested: Array, miss: Array, sandwich: Sandwich) -> PValue:
-    cov_type, r = sandwich.cov_type, len(tested)
-    n = len(cov_type.row_labels)
-    if (cov_type.clusters or n) <= bootstrap.MOST_UNITS:
-        return bootstrap.wald(statistic, tested, miss, sandwich)
-    df: float = cov_type.t_df(sandwich.scores.residual_df)
-    if cov_type.kind == "hac":  # Bartlett's kernel is as noisy as a sum of this many squares.
-        df = min(df, 1.5 * n / (cov_type.lags + 1))
+def _robust(statistic: float, miss: Array, tested: Array, covariance: Covariance) -> PValue:
+    """Match the covariance of the hypothesis to a Wishart matrix, by its total variance."""
+    assert covariance.sandwich
+    (model,), r, L = covariance.working, len(miss), _whitened(tested, covariance)
+    together = np.linalg.qr(L.reshape(-1, L.shape[2]))[1]
+    df = model.df(together[None])[0] * (r + 1) / r / (1 + model.concentration(L))
+    if df < ENOUGH_FOR_EACH * r and bootstrap.suits(covariance.sandwich.cov_type):
+        return bootstrap.wald(miss, tested, covariance.sandwich)
     return small_samples.wald(statistic, Shape(r, r), df)
+
+
+def _whitened(tested: Array, covariance: Covariance) -> Array:
+    """Restate a hypothesis so that, under the working model, its covariance is I."""
+    L = covariance.directions(tested)
+    return np.linalg.qr(L.reshape(len(L), -1).T)[0].T.reshape(L.shape)
+
+
+def _rests_on_one(tested: Array, covariance: Covariance) -> bool:
+    """Tell whether some combination of the restrictions has an unknown error."""
+    for directions, units in (model.hidden for model in covariance.working):
+        if len(units):
+            hidden = _whitened(tested, covariance) @ directions.T
+            each = (hidden[:, :, units == unit].reshape(len(tested), -1) for unit in {*units})
+            if any(np.linalg.norm(part, 2) ** 2 > MOST_HIDDEN for part in each):
+                return True
+    return False

@@ -56,11 +56,6 @@ class Panel:
     def __str__(self) -> str:
         return " and ".join(f"{each.name} ({len(each.labels):,} levels)" for each in self.sets)
 
-    def nested_in(self, groupings: Sequence[Array]) -> int:
-        """Count the effects, beyond an intercept, whose rows all lie in one cluster."""
-        nested = [each for each in self.sets if any(_is_nested(each, g) for g in groupings)]
-        return min(sum(len(each.labels) - 1 for each in nested), self.within.rank - 1)
-
     def codes_of(self, new: Table, absorb: PerRows, index: pd.Index) -> list[Array]:
         """Find the level numbers of new rows, with −1 for an empty cell."""
         data = as_frame(new) if has_named_columns(new) else None
@@ -101,9 +96,3 @@ def effects_at(effects: Sequence[Array], codes: Sequence[Array]) -> Array:
     """Add up each row's effects. A row with an empty label gets NaN."""
     total = sum(each[levels] for each, levels in zip(effects, codes, strict=True))
     return np.where(np.min(codes, axis=0)[:, None] < 0, np.nan, total)
-
-
-def _is_nested(levels: Labelling, groups: Array) -> bool:
-    group_of_level = np.empty(len(levels.labels), groups.dtype)
-    group_of_level[levels.codes] = groups
-    return bool((group_of_level[levels.codes] == groups).all())

@@ -46,7 +46,7 @@ class Rows:
         kept: Masks the caller's rows, or is None when all are used.
         weights: Scaled to a mean of 1.
         weights_column: Their name, if they were asked for by name.
-        groups: Cluster numbers from 0, for each way of clustering.
+        groups: Cluster numbers from 0, in the order of their labels, for each way of clustering.
         absorbed: The labels of each set of absorbed effects.
         notes: Sentences that say which rows were left out.
         first_gap: The label of the first row left out between rows that are used.
@@ -120,7 +120,7 @@ def select(
         kept,
         None if w is None else w / w.mean(),
         weights if isinstance(weights, str) else None,
-        tuple(each.codes for each in clusters),
+        tuple(pd.factorize(np.asarray(c.labels), sort=True)[0][c.codes] for c in clusters),
         tuple(absorbed),
         tuple(notes),
         first_gap,

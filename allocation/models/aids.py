@@ -14,7 +14,7 @@ from ..core.almost_ideal import Model, Sample
 from ..core.covariance import Sandwich
 from ..core.lazy import Lazy
 from ..core.least_squares import normal_loglik
-from ..core.linalg import Array, each_equation
+from ..core.linalg import Array, each_equation, triangle
 from ..core.scores import CovarianceType, Kind, Scores
 from ..errors import (
     AllocationError,
@@ -29,11 +29,11 @@ from ..inputs.columns import Table
 from ..inputs.design import Design, checked
 from ..inputs.rows import PerRow, PerRows
 from ..inputs.shares import share_design
-from ..inputs.standard_errors import covariance_type
+from ..inputs.standard_errors import BY_UNIT, CLASSICAL, covariance_type
 from ..results.fit import Family, Fit, Likelihood
 from . import goods
 from .aids_result import AidsResult
-from .arguments import DEMAND, describe
+from .arguments import DEMAND, cov_text, describe
 from .ols import regress
 
 # The default α₀ lies this far under the smallest log real spending.
@@ -50,10 +50,8 @@ MARGIN = 0.01
         "alpha0": r"""A number for :math:`\alpha_0`, with the prices as they stand. Left out, log
             prices are centred at their means, and it is 0.01 under the smallest log real spending
             by an index of mean shares. No result then depends on any units.""",
-        "cov": """``"classical"``, ``"hc0"``, ``"hc1"`` or ``"cluster"``. Left out, it is
-            ``"cluster"`` with `groups`, ``"hc1"`` with `weights`, and otherwise
-            ``"classical"``.""",
-        "groups": "The column of cluster labels, or a list of two. It excludes every other `cov`.",
+        "cov": cov_text("classical", "robust", "cluster", "ml", "hc0", "hc1", "cr1"),
+        "groups": "The column of cluster labels, or a list of two.",
     }
 )
 def aids(
@@ -117,7 +115,7 @@ def aids(
     )
     if design.terms[0] != "Intercept":
         raise AllocationError("aids needs its intercept. Take the - 1 or + 0 out of the controls.")
-    cov_type = covariance_type(cov, None, design, ("classical", "hc0", "hc1", "cluster"))
+    cov_type = covariance_type(cov, None, design, CLASSICAL + BY_UNIT)
     model = _model(design, bool(quadratic), alpha0)
 
     m = len(shares)
@@ -163,16 +161,16 @@ def _fit(
     B, root, information = almost_ideal.maximise(sample, start, maxiter)
 
     E = np.column_stack([root, -root.sum(axis=1)])
-    sigma = E.T @ E / n
     bread = np.linalg.solve(information, free_c.T).T
-    df = small_samples.restricted_df(n - k, on_c, sigma)
-    chosen = covariance.from_covariance_of_c(T, bread @ free_c.T, df)
-    if cov_type.kind == "classical":
-        chosen = replace(chosen, inflation=n / df, sigma=sigma.view, imposed=on_c)
-    else:
-        factors = partial(_score_factors, sample, B, almost_ideal.precision_from(root, n))
-        scores = Scores(factors, np.eye(len(information)), 1, n - k)
-        chosen = covariance.robust(Sandwich(scores, cov_type, bread), chosen)
+    df = small_samples.restricted_df(n - k, on_c, m)
+    classical = covariance.from_covariance_of_c(T, n / df * bread @ free_c.T, df)
+    classical = replace(classical, sigma=Lazy(np.asarray, E.T @ E / df), imposed=on_c)
+    # For leverage, the model counts as the restricted regression from which it started.
+    projection = gls.Solution(B, E, triangle([E]), on_c).bread()
+    exact = partial(sample.scores, B, almost_ideal.precision_from(root, n))
+    residuals, regressors = partial(_residuals, sample, B), partial(_features, sample, start)
+    scores = Scores(residuals, regressors, T, m, n - k, of_residuals=exact)
+    chosen = covariance.chosen(classical, Sandwich(scores, cov_type, bread, projection))
 
     loglik = Lazy(normal_loglik, regression, E, n)
     given = (model.alpha0, *sorted(model.centre))
@@ -185,7 +183,7 @@ def _fit(
         restrictions=imposed,
         covariance=chosen,
         cov_type=cov_type,
-        sigma=sigma.view,
+        sigma=Lazy(np.asarray, E.T @ E / n),
         nobs=n,
         residual_df=n - k,
         likelihood=None
@@ -195,9 +193,9 @@ def _fit(
     )
 
 
-def _score_factors(
-    sample: Sample, B: Array, precision: Array, rows: slice | Array
-) -> tuple[Array, Array]:
-    """These scores are not Kronecker products. They stand as one equation with a residual of 1."""
-    scores = sample.scores(B, precision, rows)
-    return np.ones((len(scores), 1)), scores
+def _features(sample: Sample, B: Array, rows: slice | Array) -> Array:
+    return sample.model.features(B, sample.X[rows])
+
+
+def _residuals(sample: Sample, B: Array, rows: slice | Array, _: Array) -> Array:
+    return sample.Y[rows] - _features(sample, B, rows) @ B

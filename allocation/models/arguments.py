@@ -6,10 +6,23 @@ from typing import TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-COV_RULES = """Left out, it is ``"cluster"`` with `groups`, ``"hac"`` with `lags`, ``"hc1"`` with
-    `weights`, and otherwise ``"classical"``."""
-COV_WITH_HC3 = f"""``"classical"``, ``"hc0"``, ``"hc1"``, ``"hc3"``, ``"cluster"`` or ``"hac"``.
-    {COV_RULES}"""
+COVARIANCES = {
+    "classical": "for errors of one covariance",
+    "robust": "HC2; the default with `weights`, or where there is no classical one",
+    "cluster": "CR2; the default with `groups`",
+    "hac": "corrected for persistence; the default with `lags`",
+}
+
+
+def cov_text(*kinds: str) -> str:
+    """Describe the values of `cov=` that an estimator takes."""
+    defaults = [f'``"{kind}"`` ({COVARIANCES[kind]})' for kind in kinds if kind in COVARIANCES]
+    others = [f'``"{kind}"``' for kind in kinds if kind not in COVARIANCES]
+    return f"""{", ".join(defaults)}.
+        For other programs' :ref:`conventions <standard-errors>`: {", ".join(others)}."""
+
+
+COV_WITH_HC3 = cov_text(*COVARIANCES, "ml", "hc0", "hc1", "hc3", "cr1", "nw")
 NUMERIC_TOTAL = """What each row sums to, which must be a positive number. Left out, it is
     whichever of 1 and 100 fits best."""
 
@@ -19,14 +32,11 @@ SHARED = {
     "total": """What each row sums to: a number, or a linear expression in the terms such as
         ``"income - tax"``. Left out, it is whichever of 1, 100 or one term fits best.""",
     "normalize": "Rescale rows to the total (1 if none is given) however far off they are.",
-    "cov": f"""``"classical"``, ``"hc0"``, ``"hc1"``, ``"cluster"`` or ``"hac"``.
-        {COV_RULES}""",
+    "cov": cov_text(*COVARIANCES, "ml", "hc0", "hc1", "cr1", "nw"),
     "groups": """The column of cluster labels, or one label for each row. A list of two
-        clusters both ways. ``cov="cluster"`` needs it. It excludes `lags` and every
-        other `cov`.""",
-    "lags": """The longest lag that ``"hac"`` gives any weight (Bartlett's kernel).
-        ``cov="hac"`` needs it. It excludes `groups` and every other `cov`. The rows must be
-        consecutive periods in order.""",
+        clusters both ways. It goes with ``"cluster"`` or ``"cr1"``, and excludes `lags`.""",
+    "lags": """The longest lag that Bartlett's kernel gives any weight. It goes with ``"hac"`` or
+        ``"nw"``, and excludes `groups`. The rows must be consecutive periods in order.""",
     "weights": "The column of survey weights, or one weight for each row.",
     "absorb": """One or two columns of labels, or arrays of them, whose effects are taken out
         (:doc:`chapter 14 </chapters/14-panels>`). ``| a + b`` at the end of a formula is the same.
@@ -43,8 +53,8 @@ SHARED = {
         changes only restricted two-step estimates. ``None`` treats all equations alike.""",
     "ar1": r"""Let the errors follow :math:`u_t = \rho u_{t-1} + \varepsilon_t`, with one
         :math:`\rho`, by exact maximum likelihood
-        (:doc:`chapter 11 </chapters/11-correlated-errors>`). Standard errors take
-        :math:`\rho` as known. The rows must be consecutive periods in order. It excludes
+        (:doc:`chapter 11 </chapters/11-correlated-errors>`). Standard errors and tests allow for
+        its downward bias. The rows must be consecutive periods in order. It excludes
         `instruments`, `groups`, `absorb` and ``iterate=False``.""",
 }
 

@@ -7,7 +7,7 @@ from ..errors import AllocationError
 from ..inputs.columns import Table
 from ..inputs.rows import PerRow, PerRows
 from ..inputs.shares import Instruments, share_design
-from ..inputs.standard_errors import ROBUST, covariance_type
+from ..inputs.standard_errors import CLASSICAL, ROBUST, covariance_type
 from ..results.result import Result
 from .arguments import describe
 from .ols import linear_fit, regress
@@ -56,5 +56,5 @@ def iv(
     design = share_design(
         formula, data, total, normalize, instruments, weights=weights, groups=groups, absorb=absorb
     )
-    cov_type = covariance_type(cov, lags, design, ("classical", *ROBUST))
+    cov_type = covariance_type(cov, lags, design, CLASSICAL + ROBUST)
     return Result(design, linear_fit("2SLS", design, regress(design), cov_type))

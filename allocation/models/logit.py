@@ -13,7 +13,7 @@ from ..core.covariance import Covariance, Sandwich
 from ..core.lazy import Lazy
 from ..core.least_squares import Regression
 from ..core.likelihoods import Sample, mean_shares
-from ..core.linalg import Array
+from ..core.linalg import Array, rows_of
 from ..core.scores import CovarianceType, Kind, Scores
 from ..core.separation import find_separation
 from ..errors import AllocationError, listing, require_count, row_name
@@ -22,17 +22,16 @@ from ..inputs.design import Design
 from ..inputs.restrictions import Restrictions
 from ..inputs.rows import PerRow, PerRows
 from ..inputs.shares import share_design
-from ..inputs.standard_errors import ROBUST, covariance_type
+from ..inputs.standard_errors import CLASSICAL, ROBUST, covariance_type
 from ..results.fit import Family, Fit, Likelihood
-from .arguments import NUMERIC_TOTAL, describe
+from .arguments import NUMERIC_TOTAL, cov_text, describe
 from .logit_result import LogitResult
 from .ols import regress
 
 
 @describe(
     total=NUMERIC_TOTAL,
-    cov="""``"hc0"``, ``"hc1"``, ``"cluster"`` or ``"hac"``. Left out, it is ``"cluster"`` with
-        `groups`, ``"hac"`` with `lags`, and otherwise ``"hc0"``.""",
+    cov=cov_text("robust", "cluster", "hac", "hc0", "hc1", "cr1", "nw"),
 )
 def fractional_logit(
     formula: str | Table,
@@ -75,10 +74,12 @@ def fractional_logit(
     B, centring = _centred(sample, found)
 
     (n, k), m = design.X.shape, len(design.equations)
-    scores = Scores(partial(_residuals_and_regressors, sample, B), sample.T, m - 1, n - k)
-    inverse = np.linalg.inv(point.information)
-    classical = covariance.from_covariance_of_c(sample.T, centring @ inverse @ centring.T, n - k)
-    sandwich = covariance.robust(Sandwich(scores, cov_type, centring @ inverse), classical)
+    T, bread = sample.T / np.sqrt(n), n * centring @ np.linalg.solve(point.information, centring.T)
+    regressors = partial(rows_of, design.X)
+    scores = Scores(partial(_residuals, sample, B), regressors, T, m, n - k)
+    classical = covariance.from_covariance_of_c(T, bread, n - k)
+    classical = replace(classical, sigma=Lazy(_working_sigma, sample, B, bread))
+    sandwich = covariance.chosen(classical, Sandwich(scores, cov_type, bread))
     likelihood = Likelihood(Lazy(float, point.value), None, "Quasi-log-likelihood")
     return LogitResult(
         design,
@@ -86,13 +87,14 @@ def fractional_logit(
     )
 
 
-@describe(total=NUMERIC_TOTAL)
+@describe(total=NUMERIC_TOTAL, cov=cov_text("classical", "ml"))
 def dirichlet(
     formula: str | Table,
     data: Table,
     *,
     total: float | None = None,
     normalize: bool = False,
+    cov: Kind | None = None,
     maxiter: int = 100,
 ) -> LogitResult:
     r"""Fit shares as Dirichlet with means :math:`\mu_j \propto \exp(x'b_j)`, by maximum likelihood.
@@ -118,7 +120,7 @@ def dirichlet(
         (13.83, 77.74)
     """
     design = share_design(formula, data, total, normalize)
-    regression = regress(design)
+    cov_type, regression = covariance_type(cov, None, design, CLASSICAL), regress(design)
     sample, start = _prepare(design, regression, zeros_allowed=False)
     # The variance of share j is p_j (1 − p_j) / (1 + φ), which gives a first guess at φ.
     whole = len(design.X) * sample.total**2
@@ -127,16 +129,13 @@ def dirichlet(
     found, point = _maximise(likelihoods.dirichlet, design, sample, start, maxiter)
     B, centring = _centred(sample, found[:-1])
 
-    V, precision = np.linalg.inv(point.information), float(np.exp(found[-1]))
-    precision_se = precision * float(np.sqrt(V[-1, -1]))
-    # One precision serves all the equations, so it has the degrees of freedom of them all.
     (n, k), m = design.X.shape, len(design.equations)
-    V = centring @ V[:-1, :-1] @ centring.T
+    V, precision = np.linalg.inv(point.information), float(np.exp(found[-1]))
+    precision_se = precision * float(np.sqrt(V[-1, -1] * (1 if cov == "ml" else n / (n - k))))
+    # One precision serves all the equations, so it has the degrees of freedom of them all.
+    V = n / (n - k) * centring @ V[:-1, :-1] @ centring.T
     observed = covariance.from_covariance_of_c(sample.T, V, (m - 1) * (n - k))
-    observed = replace(observed, inflation=n / (n - k))
-    cov_type = CovarianceType(
-        "classical", design.rows.index, description="from the observed information"
-    )
+    observed = covariance.divided_by_n(observed, (n - k) / n) if cov == "ml" else observed
     likelihood = Likelihood(Lazy(float, point.value), Family.DIRICHLET)
     fit = _logit_fit("Dirichlet", sample, design, B, observed, cov_type, likelihood)
     note = f"Precision: {precision:.4g} ({precision_se:.3g})."
@@ -241,9 +240,15 @@ def _mean(total: float, B: Array, X: Array) -> Array:
     return mean_shares(B, X) * total
 
 
-def _residuals_and_regressors(sample: Sample, B: Array, rows: slice | Array) -> tuple[Array, Array]:
-    X = sample.X[rows]
-    return (sample.proportions(rows, slice(-1)) - mean_shares(B, X).T[:-1]).T, X
+def _residuals(sample: Sample, B: Array, rows: slice | Array, X: Array) -> Array:
+    return sample.Y[rows] / sample.total - mean_shares(B, X)
+
+
+def _working_sigma(sample: Sample, B: Array, bread: Array) -> Array:
+    """The Σ for which Σ ⊗ I is nearest to the covariance of c, if rows had one covariance."""
+    k, m = B.shape
+    V = bread @ np.kron(_residual_covariance(sample, B) / sample.total**2, np.eye(k)) @ bread
+    return np.einsum("iaja->ij", V.reshape(m, k, m, k)) / k
 
 
 def _residual_covariance(sample: Sample, B: Array) -> Array:

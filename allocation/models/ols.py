@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from ..core import covariance, least_squares
+from ..core.covariance import Sandwich
 from ..core.lazy import Lazy
 from ..core.least_squares import Regression
 from ..core.linalg import Array, lengths
@@ -16,12 +17,12 @@ from ..inputs.design import Design
 from ..inputs.restrictions import Restrictions
 from ..inputs.rows import PerRow, PerRows
 from ..inputs.shares import share_design
-from ..inputs.standard_errors import ROBUST, covariance_type
+from ..inputs.standard_errors import CLASSICAL, ROBUST, covariance_type
 from ..results.fit import Family, Fit, Likelihood, Linear
 from ..results.result import Result
 from .arguments import COV_WITH_HC3, describe
 
-OLS_COVARIANCES: tuple[Kind, ...] = ("classical", *ROBUST, "hc3")
+OLS_COVARIANCES: tuple[Kind, ...] = (*CLASSICAL, *ROBUST, "hc3")
 NO_VARIATION = '"Fixed" means that no residual variation is left to give a standard error.'
 
 
@@ -85,6 +86,8 @@ def linear_fit(
     sigma = Lazy(_residual_covariance, joint, df)
     error_variances = np.where(regression.fitted_exactly, 0, lengths(regression.E) ** 2 / df)
     scores = least_squares.scores(design.Y, design.X, design.Z, B, regression, df)
+    classical = covariance.of_regression(T, error_variances, sigma, df)
+    chosen = covariance.chosen(classical, Sandwich(scores, cov_type))
 
     has_likelihood = design.theta is not None and design.Z is None and design.rows.weights is None
     return Fit(
@@ -94,12 +97,12 @@ def linear_fit(
         mean=partial(_mean_with_controls, B[:controls]),
         theta=design.theta,
         restrictions=Restrictions.none(B[controls:].size),
-        covariance=covariance.of_regression(T, error_variances, sigma, scores, cov_type),
+        covariance=chosen,
         cov_type=cov_type,
         sigma=sigma,
         nobs=n,
         residual_df=df,
-        linear=Linear(regression.T, df),
+        linear=Linear(regression.T, df, classical if cov_type.kind == "ml" else chosen),
         likelihood=Likelihood(Lazy(_loglik, joint, n), Family.NORMAL) if has_likelihood else None,
         footnotes=() if error_variances.all() else (NO_VARIATION,),
         first_stage=regression.first_stage,

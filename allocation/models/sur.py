@@ -8,7 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from ..core import ar1, covariance, gls, least_squares, small_samples
+from ..core import ar1, ar1_tests, covariance, gls, least_squares, small_samples
+from ..core.ar1_tests import Series
 from ..core.covariance import Covariance, Sandwich
 from ..core.lazy import Lazy
 from ..core.least_squares import Regression
@@ -22,7 +23,7 @@ from ..inputs.restrictions import Restrictions
 from ..inputs.rows import PerRow, PerRows
 from ..inputs.series import require_series
 from ..inputs.shares import Instruments, share_design
-from ..inputs.standard_errors import ROBUST, covariance_type
+from ..inputs.standard_errors import CLASSICAL, ROBUST, covariance_type
 from ..results.fit import Family, Fit, Likelihood, Linear
 from ..results.result import Result
 from .arguments import describe
@@ -97,13 +98,22 @@ def system_fit(design: Design, wanted: Restrictions, options: SystemOptions) -> 
     _check(options, design)
     k, m = len(design.terms), len(design.equations)
     imposed = restrictions.independent(wanted, k, design.theta)
-    rows, n, df, rho = design.rows, len(design.X), design.residual_df, None
-    cov_type = covariance_type(options.cov, options.lags, design, ("classical", *ROBUST))
+    rows, n, df, rho, series = design.rows, len(design.X), design.residual_df, None, None
+    cov_type = covariance_type(options.cov, options.lags, design, CLASSICAL + ROBUST)
+    fixed = restrictions.pinned(imposed, k)
 
     if options.ar1:
         solve = partial(_solve_transformed, design, imposed, options.maxiter)
-        rho, regression, solution, *_ = ar1.search(design.Y, design.X, rows.weights, solve)
-        scores = Scores(partial(_innovations, design, solution.B, rho), regression.to_Q, m, df)
+        best, unbiased = ar1.search(design.Y, design.X, rows.weights, solve)
+        rho, regression, solution = best.rho, best.regression, best.solution
+        if n <= ar1_tests.MOST_ROWS:
+            series = Series(
+                design.X @ unbiased.regression.T, unbiased.solution.sigma(n), unbiased.rho
+            )
+        at_rho = partial(_ar1_covariance, design, fixed, series)
+        chosen = forecasts = at_rho(best, cov_type)
+        default = Lazy(at_rho, unbiased, replace(cov_type, kind=cov_type.default))
+        chosen = replace(chosen, corrected=default) if chosen.corrected else default()
     else:
         regression = regress(design, jointly=True)
         gls.require_rank(regression, design.equations, n)
@@ -113,15 +123,19 @@ def system_fit(design: Design, wanted: Restrictions, options: SystemOptions) -> 
             regression, imposed.R, imposed.q, start, options.iterate, options.maxiter
         )
         scores = least_squares.scores(design.Y, design.X, design.Z, solution.B, regression, df)
+        chosen = forecasts = covariance.chosen(
+            *_parts(regression, solution, fixed, scores, cov_type)
+        )
+    if cov_type.kind == "ml" and forecasts.corrected:
+        forecasts = forecasts.corrected()
 
-    fixed = restrictions.pinned(imposed, k)
-    chosen = _covariance(regression, solution, fixed, scores, cov_type)
     footnotes = []
     if imposed.texts:
         _clear_noise(fixed, solution.B, regression)
         footnotes.append(f"Restrictions beyond adding-up: {len(imposed.texts)}.")
     if rho is not None:
-        footnotes.append(f"Common rho: {rho:.4f}, taken as known in the standard errors.")
+        used = "take it as known" if chosen.corrected else f"use the less biased {unbiased.rho:.4f}"
+        footnotes.append(f"Common rho: {rho:.4f}. The standard errors {used}.")
 
     likelihood = None
     if design.Z is None and rows.weights is None:
@@ -136,13 +150,14 @@ def system_fit(design: Design, wanted: Restrictions, options: SystemOptions) -> 
         restrictions=imposed,
         covariance=chosen,
         cov_type=cov_type,
-        sigma=(solution.E.T @ solution.E / n).view,
+        sigma=Lazy(np.asarray, solution.E.T @ solution.E / n),
         nobs=n,
         residual_df=df,
-        linear=Linear(regression.T, n),
+        linear=Linear(regression.T, n, forecasts),
         likelihood=likelihood,
         footnotes=tuple(footnotes),
         rho=rho,
+        series=series,
         first_stage=regression.first_stage,
     )
 
@@ -152,28 +167,38 @@ def _loglik(regression: Regression, E: Array, n: int, rho: float | None) -> floa
     return value if value is None or rho is None else value + ar1.first_row_term(rho, E.shape[1])
 
 
-def _covariance(
+def _parts(
     regression: Regression,
     solution: gls.Solution,
     fixed: Array,
     scores: Scores,
     cov_type: CovarianceType,
-) -> Covariance:
-    T, bread, n = regression.T, solution.bread(), len(cov_type.row_labels)
-    root = solution.root / np.sqrt(n)
-    sigma = root.T @ root
-    if bread is None:
-        classical = covariance.of_regression(
-            T, sigma.diagonal(), sigma.view, scores, replace(cov_type, kind="classical")
-        )
-    else:
-        half = gls.times_root(bread, root)
-        classical = covariance.from_covariance_of_c(T, half @ half.T, scores.residual_df)
+) -> tuple[Covariance, Sandwich]:
+    """Give the classical covariance, with Σ divided by its degrees of freedom, and the sandwich."""
+    T, bread = regression.T, solution.bread()
+    df = small_samples.restricted_df(scores.residual_df, solution.G, scores.equations)
+    sigma = Lazy(solution.sigma, df)
+    classical = covariance.of_regression(T, sigma().diagonal(), sigma, df)
+    if bread is not None:
+        half = gls.times_root(bread, solution.root / np.sqrt(df))
+        classical = covariance.from_covariance_of_c(T, half @ half.T, df)
         classical.variances[fixed] = 0
-    if cov_type.kind != "classical":
-        return covariance.robust(Sandwich(scores, cov_type, bread, bread), classical)
-    df = small_samples.restricted_df(scores.residual_df, solution.G, sigma)
-    return replace(classical, df=df, inflation=n / df, sigma=sigma.view, imposed=solution.G)
+    classical = replace(classical, sigma=sigma, imposed=solution.G)
+    return classical, Sandwich(scores, cov_type, bread, bread)
+
+
+def _ar1_covariance(
+    design: Design, fixed: Array, series: Series | None, at: ar1.Profile, cov_type: CovarianceType
+) -> Covariance:
+    """The covariance of GLS at one ρ. Only that of the `series` is used for joint tests."""
+    residuals = partial(_innovations, design.Y, at.solution.B, at.rho)
+    regressors, m = partial(ar1.transformed, design.X, at.rho), len(design.equations)
+    scores = Scores(residuals, regressors, at.regression.to_Q, m, design.residual_df)
+    classical, sandwich = _parts(at.regression, at.solution, fixed, scores, cov_type)
+    if series:
+        simulate = partial(ar1_tests.wald, series, at.solution.G, classical.df)
+        classical = replace(classical, simulate=simulate)
+    return covariance.chosen(classical, sandwich)
 
 
 def _clear_noise(fixed: Array, B: Array, regression: Regression) -> None:
@@ -220,6 +245,5 @@ def _solve_transformed(
     return regression, gls.solve(regression, imposed.R, imposed.q, start, True, maxiter)
 
 
-def _innovations(design: Design, B: Array, rho: float, rows: slice | Array) -> tuple[Array, Array]:
-    X = ar1.transformed(design.X, rho, rows)
-    return ar1.transformed(design.Y, rho, rows) - X @ B, X
+def _innovations(Y: Array, B: Array, rho: float, rows: slice | Array, X: Array) -> Array:
+    return ar1.transformed(Y, rho, rows) - X @ B

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import special
 
 from ..core.covariance import Covariance
+from ..core.lazy import Lazy
 from ..core.linalg import Array
 from ..errors import AllocationError
 from ..inputs.columns import own_copy
@@ -39,16 +40,20 @@ class Estimate:
     Attributes:
         estimate: A number, a series or a frame.
         se: The standard errors, in the same shape.
-        df: The degrees of freedom of the t distribution in intervals.
-        inflation: What intervals multiply a variance by, as the fit's own do.
         axes: What ``tidy`` calls the rows and the columns.
     """
 
     estimate: Quantity
     se: Quantity
-    df: float = np.inf
-    inflation: float = 1.0
+    _df: Callable[[], Array]
     axes: tuple[str, str] = ("row", "column")
+
+    @property
+    def df(self) -> Quantity:
+        """The degrees of freedom of each quantity's t distribution, in the same shape."""
+        return shaped_like(
+            self.estimate, np.where(np.isnan(np.ravel(self.se)), np.nan, np.ravel(self._df()))
+        )
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
         """List the quantities, each with a test that it is zero and an interval.
@@ -57,21 +62,21 @@ class Estimate:
             level: The coverage of the intervals, between 0 and 1.
 
         Returns:
-            A frame with a row for each quantity, with its labels and then ``estimate``,
-            ``std_error``, ``statistic``, ``p_value``, ``conf_low`` and ``conf_high``.
+            A frame with a line for each quantity. Its ``statistic`` is the ``estimate`` over the
+            ``std_error``, and ``p_value``, ``conf_low`` and ``conf_high`` follow from t(``df``).
         """
         estimate, se = self._frames()
-        labels = {
-            self.axes[1]: [name for name in estimate.columns for _ in estimate.index],
-            self.axes[0]: list(estimate.index) * estimate.shape[1],
-        }
-        labels = dict(list(labels.items())[2 - np.ndim(self.estimate) :])
-        b, errors = (table.to_numpy().ravel(order="F") for table in (estimate, se))
+        labels = {}
+        if np.ndim(self.estimate) == 2:
+            labels[self.axes[1]] = estimate.columns.repeat(len(estimate))
+        if np.ndim(self.estimate):
+            labels[self.axes[0]] = list(estimate.index) * estimate.shape[1]
+        b, errors, df = (np.ravel(np.asarray(A), order="F") for A in (estimate, se, self.df))
         statistic = b / np.where(errors > 0, errors, np.nan)
-        reach = t_quantile(level, self.df) * np.sqrt(self.inflation) * errors
-        tail = special.stdtr(self.df, -np.abs(statistic) / np.sqrt(self.inflation))
+        reach, tail = t_quantile(level, df) * errors, special.stdtr(df, -np.abs(statistic))
         columns = {"estimate": b, "std_error": errors, "statistic": statistic, "p_value": 2 * tail}
-        return pd.DataFrame(labels | columns | {"conf_low": b - reach, "conf_high": b + reach})
+        interval = {"conf_low": b - reach, "conf_high": b + reach}
+        return pd.DataFrame(labels | columns | interval | {"df": df})
 
     def to_latex(self, digits: int | None = None) -> str:
         """Write a table for LaTeX's ``booktabs``.
@@ -100,25 +105,28 @@ class Estimate:
         return tables.html(tables.stacked(*self._frames(), 3))
 
 
-def t_quantile(level: float, df: float) -> float:
+def t_quantile(level: float, df: Array) -> Array:
     """The number of standard errors on each side of an interval."""
     if not (isinstance(level, numbers.Real) and 0 < level < 1):
         raise AllocationError(f"level={level!r} must lie between 0 and 1, as 0.95 does.")
-    return float(special.stdtrit(df, (1 + level) / 2))
+    return special.stdtrit(df, (1 + level) / 2)
 
 
 def with_errors(
     value: Quantity, J: Array, covariance: Covariance, axes: tuple[str, str] = ("row", "column")
 ) -> Estimate:
     """Finish the delta method. J differentiates the cells of `value`, row by row, in c."""
-    errors = np.sqrt(covariance.variances_of(J)).reshape(np.shape(value))
+    se = shaped_like(value, np.sqrt(covariance.known_variances(J)))
+    return Estimate(value, se, Lazy(covariance.df_of, J), axes)
+
+
+def shaped_like(value: Quantity, cells: Array) -> Quantity:
+    """Give some cells, listed row by row, the labels of `value`."""
     if isinstance(value, pd.DataFrame):
-        se = labelled(errors, value.index, value.columns)
-    elif isinstance(value, pd.Series):
-        se = pd.Series(errors, _own_index(value.index), name=value.name)
-    else:
-        se = float(errors)
-    return Estimate(value, se, covariance.df, covariance.inflation, axes)
+        return labelled(cells.reshape(value.shape), value.index, value.columns)
+    if isinstance(value, pd.Series):
+        return pd.Series(cells, _own_index(value.index), name=value.name)
+    return float(cells[0])
 
 
 def differentiate(f: Callable[[Array], Quantity], B: Array, covariance: Covariance) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from ..core.ar1_tests import Series
 from ..core.covariance import Covariance
 from ..core.linalg import Array
 from ..core.scores import CovarianceType
@@ -42,10 +43,12 @@ class Linear:
     Attributes:
         T: Makes X orthonormal. Unlike the covariance's T, it has rows for unreported terms too.
         sigma_divisor: What the residuals' cross-products were divided by.
+        covariance: That of the coefficients, with any ρ taken as known.
     """
 
     T: Array
     sigma_divisor: int
+    covariance: Covariance
 
 
 def linear_mean(B: Array, X: Array) -> Array:
@@ -73,6 +76,7 @@ class Fit:
         likelihood: None where the estimator has none.
         footnotes: Sentences to print under the table.
         rho: The autoregressive coefficient of the errors.
+        series: What to simulate, to test such a fit.
         precision: The precision of the Dirichlet.
         precision_se: Its standard error.
         first_stage: See `Regression`.
@@ -94,6 +98,7 @@ class Fit:
     likelihood: Likelihood | None = None
     footnotes: tuple[str, ...] = ()
     rho: float | None = None
+    series: Series | None = None
     precision: float | None = None
     precision_se: float | None = None
     first_stage: Array | None = None

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..core.covariance import Covariance
 from ..core.linalg import Array, blocks
 from ..errors import AllocationError
 from ..inputs.design import Design, NewRows
@@ -15,7 +16,7 @@ def forecast(design: Design, fit: Fit, new: NewRows, level: float) -> pd.DataFra
     """Add the variance of the estimated mean to that of the new error."""
     if fit.linear is None:
         raise AllocationError("Only linear models forecast. For this one's mean, use .predict().")
-    quantile, m = t_quantile(level, fit.residual_df), len(design.equations)
+    quantile, m = t_quantile(level, np.array(fit.residual_df)), len(design.equations)
     X, estimate = new.X, fit.predict(new.X) + new.offset
     error_factors = np.ones(len(X))
     if fit.rho is not None:
@@ -30,8 +31,7 @@ def forecast(design: Design, fit: Fit, new: NewRows, level: float) -> pd.DataFra
 
     unbiased = fit.linear.sigma_divisor / fit.residual_df
     variances = np.outer(error_factors, fit.sigma().diagonal() * unbiased)
-    inflation = 1 if fit.covariance.sandwich else unbiased
-    variances += inflation * _variances_of_means(X @ fit.linear.T, fit, m)
+    variances += _variances_of_means(X @ fit.linear.T, fit.linear.covariance, m)
     se = np.sqrt(variances).ravel()
     return pd.DataFrame(
         {
@@ -45,11 +45,11 @@ def forecast(design: Design, fit: Fit, new: NewRows, level: float) -> pd.DataFra
     )
 
 
-def _variances_of_means(Q: Array, fit: Fit, m: int) -> Array:
+def _variances_of_means(Q: Array, covariance: Covariance, m: int) -> Array:
     """A share's mean in row t depends only on its own equation's c, through q_t."""
     variances, k = np.empty((len(Q), m)), Q.shape[1]
     for j in range(m):
         own = slice(j * k, (j + 1) * k)
         for rows in blocks(len(Q), k):
-            variances[rows, j] = fit.covariance.variances_of(Q[rows], own)
+            variances[rows, j] = covariance.variances_of(Q[rows], own)
     return variances

@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from ..core import bootstrap, covariance, least_squares, wald
-from ..core.covariance import Covariance
+from ..core import covariance, least_squares, wald
+from ..core.covariance import Covariance, Sandwich
+from ..core.lazy import Lazy
 from ..core.least_squares import Regression
 from ..core.linalg import NEGLIGIBLE, Array, each_equation, lengths
 from ..core.scores import CovarianceType, Scores, meat
@@ -65,10 +66,9 @@ def overidentification(design: Design, fit: Fit) -> ChiSquareTest:
         )
     regression, V = _on_instruments(E, design, fit)
     miss = tested @ regression.C.ravel(order="F")
-    as_wald = wald.require_testable(wald.compute(miss, tested, V), len(miss))
 
     # The customary statistic takes its covariance from E itself, with no small-sample factor.
-    if fit.cov_type.kind == "classical":
+    if fit.cov_type.default == "classical":
         products = regression.E.T @ regression.E + regression.C.T @ regression.C
         middle = np.kron(products / len(E), np.eye(len(regression.T)))
         name, statistic = "Sargan", wald.quadratic_form(miss, tested, middle)
@@ -76,16 +76,12 @@ def overidentification(design: Design, fit: Fit) -> ChiSquareTest:
         scores = least_squares.scores(E, design.Z, None, 0 * regression.B, regression, len(E))
         name, statistic = "Hansen", _hansen(miss, tested, scores, fit.cov_type)
     wald.require_testable(statistic, len(miss))
-    # The small-sample corrections are for the Wald form. Without a bootstrap, a few outlying rows
-    # can inflate its robust version, and Hansen's own statistic is the safer.
-    bootstrapped = (fit.cov_type.clusters or len(E)) <= bootstrap.MOST_UNITS
-    referred = as_wald if bootstrapped or not V.sandwich else statistic
-    return ChiSquareTest(name, statistic, len(miss), *wald.pvalue(referred, tested, miss, V))
+    return ChiSquareTest(name, statistic, len(miss), *wald.pvalue(miss, tested, V))
 
 
 def _hansen(miss: Array, tested: Array, scores: Scores, cov_type: CovarianceType) -> float:
     """As in any test, two-way clustering subtracts nothing if that leaves no positive variance."""
-    middle = meat(scores, cov_type) / cov_type.correction(scores.residual_df)
+    middle = meat(scores, cov_type) / cov_type.factor(scores.residual_df)
     statistic = wald.quadratic_form(miss, tested, middle)
     if np.isnan(statistic) and cov_type.subtracts_overlap:
         return _hansen(miss, tested, scores, replace(cov_type, subtracts_overlap=False))
@@ -115,8 +111,10 @@ def _on_instruments(Y: Array, design: Design, fit: Fit) -> tuple[Regression, Cov
     labels = design.labels(design.instruments, "instruments")
     regression = least_squares.ordinary(Y, design.Z, design.rows.weights, labels, jointly=True)
     df = fit.residual_df + len(design.terms) - len(design.instruments)
-    sigma = regression.E.T @ regression.E / df
+    sigma = Lazy(np.asarray, regression.E.T @ regression.E / df)
+    classical = covariance.of_regression(regression.T, sigma().diagonal(), sigma, df)
     scores = least_squares.scores(Y, design.Z, None, regression.B, regression, df)
-    return regression, covariance.of_regression(
-        regression.T, sigma.diagonal(), sigma.view, scores, fit.cov_type
+    cov_type = (
+        replace(fit.cov_type, kind="classical") if fit.cov_type.kind == "ml" else fit.cov_type
     )
+    return regression, covariance.chosen(classical, Sandwich(scores, cov_type))

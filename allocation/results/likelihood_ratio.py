@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..core import small_samples, wald
+from ..core import ar1_tests, small_samples, wald
+from ..core.covariance import Covariance
 from ..core.linalg import Array, Labels, each_equation, invert, lengths, triangle
 from ..core.small_samples import Shape
 from ..errors import AllocationError
@@ -61,7 +62,14 @@ def lr_test(restricted: Result, free: Result) -> ChiSquareTest:
     if gain < -1e-6:
         raise AllocationError("The free fit has the lower likelihood, so it is at a local maximum.")
 
-    statistic, covariance = max(2 * gain, 0), free.fit.covariance
+    statistic, covariance = max(2 * gain, 0), _unbiased(free.fit)
+    if free.fit.series and covariance.imposed is not None:
+        series = free.fit.series._replace(
+            rho=restricted.fit.series.rho if restricted.fit.series else 0
+        )
+        tests_rho = restricted.rho is None
+        found = ar1_tests.likelihood_ratio(series, covariance.imposed, statistic, tested, tests_rho)
+        return ChiSquareTest("Likelihood-ratio", statistic, df, *found)
     on_coefficients = df - (free.rho is not None and restricted.rho is None)
     equations = wald.hypothesis_shape(tested, max(on_coefficients, 1), covariance).equations
     # The Dirichlet's one precision is estimated from every cell but the last of each row.
@@ -86,7 +94,12 @@ def _hypothesis(restricted: Result, free: Result, order: list[int]) -> Array | N
         return np.kron(np.eye(len(order)) - 1 / len(order), free.fit.covariance.T[added])
     if not _obeys_restrictions(restricted, free, order, R):
         return None
-    return _as_rows(restricted.fit, order, R[:k, k:])
+    rows = _as_rows(restricted.fit, order, R[:k, k:])
+    return each_equation(rows, R[:k, :k] @ _unbiased(free.fit).T)
+
+
+def _unbiased(fit: Fit) -> Covariance:
+    return fit.covariance.corrected() if fit.covariance.corrected else fit.covariance
 
 
 def _as_rows(restricted: Fit, order: list[int], small_X: Array) -> Array:
@@ -106,7 +119,7 @@ def _maximised(result: Result, role: str) -> Likelihood:
             f"The {role} fit is not unweighted maximum likelihood, as ols, iterated sur, "
             "aids and dirichlet are. Use .wald() on the free fit."
         )
-    if result.fit.cov_type.kind != "classical":
+    if result.fit.cov_type.default != "classical":
         raise AllocationError(
             f"The {role} fit has robust errors ({result.cov_type}), but a likelihood assumes "
             "independent rows with one covariance, so its test would ignore them. "

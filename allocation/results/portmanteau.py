@@ -4,13 +4,16 @@ import numpy as np
 from scipy import special
 
 from ..core import ar1
-from ..core.bootstrap import DRAWS, MOST_UNITS, SEED
 from ..core.linalg import NEGLIGIBLE, Array, lengths, triangle
+from ..core.small_samples import DRAWS, SEED, simulated
 from ..errors import AllocationError, require_count
 from ..inputs.design import Design
 from ..inputs.series import require_series
 from .fit import Fit
 from .wald import ChiSquareTest
+
+# In a longer series, the statistic is close enough to χ².
+MOST_SIMULATED = 1000
 
 
 def portmanteau(design: Design, fit: Fit, lags: int) -> ChiSquareTest:
@@ -30,19 +33,21 @@ def portmanteau(design: Design, fit: Fit, lags: int) -> ChiSquareTest:
             "rows, or a combination of the left sides is fitted exactly. Merge or remove one."
         )
     statistic = float(_statistic(E, lags))
-    if n > MOST_UNITS:
-        pvalue = float(special.chdtrc(df, statistic))
+    # Survey weights scale errors that have one variance.
+    weights = np.ones(n) if design.rows.weights is None else design.rows.weights
+    if n > MOST_SIMULATED:
+        spread = np.mean([weights[h:] @ weights[:-h] / (n - h) for h in range(1, lags + 1)])
+        pvalue = float(special.chdtrc(df, statistic / spread))
         return ChiSquareTest("Portmanteau", statistic, df, pvalue, f"chi2({df})")
 
     # The statistic does not depend on Σ or B, so normal noise on the same X gives its distribution.
     Q, rng = np.linalg.qr(_as_observed(design.X, design, fit))[0], np.random.default_rng(SEED)
-    exceeded = 0
+    drawn = []
     for batch in np.array_split(np.arange(DRAWS), min(1 + DRAWS * E.size // 2**16, DRAWS)):
-        noise = rng.standard_normal((len(batch), n, series))
-        drawn = _statistic(noise - Q @ (Q.T @ noise), lags) * df / (lags * series**2)
-        exceeded += int(np.sum(drawn >= statistic * (1 - 1e-9)))
-    pvalue = (1 + exceeded) / (1 + DRAWS)
-    return ChiSquareTest("Portmanteau", statistic, df, pvalue, f"a simulation of {DRAWS} samples")
+        noise = rng.standard_normal((len(batch), n, series)) * np.sqrt(weights[:, None])
+        drawn.append(_statistic(noise - Q @ (Q.T @ noise), lags) * df / (lags * series**2))
+    found = simulated(statistic, np.hstack(drawn), f"a simulation of {DRAWS} samples")
+    return ChiSquareTest("Portmanteau", statistic, df, *found)
 
 
 def _as_observed(A: Array, design: Design, fit: Fit) -> Array:

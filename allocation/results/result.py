@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ..core.lazy import Lazy
 from ..core.linalg import Array
 from ..errors import AllocationError, nearest
 from ..inputs.columns import Table
@@ -29,8 +30,9 @@ CAUTIOUS = (
     "added, with nothing subtracted. The standard errors err on the large side."
 )
 UNKNOWN = (
-    '"Unknown" means that the term singles out a cluster or a row, whose residuals then sum to '
-    "zero and cannot measure its error. Cluster more finely, or use classical errors."
+    '"Unknown" means that the estimate rests on one cluster or one row, as with a single treated '
+    "unit. The fit matches that unit exactly, so no residual shows its error. Compare the estimate "
+    "with placebo estimates for the other units, or find more such units."
 )
 
 
@@ -64,7 +66,8 @@ class Result:
 
     @property
     def df(self) -> float:
-        """The degrees of freedom of the t distribution in p-values and intervals."""
+        """The residual degrees of freedom, or one less than the number of clusters. Robust
+        errors give each coefficient its own, which ``tidy`` lists."""
         return self.fit.covariance.df
 
     @property
@@ -312,18 +315,15 @@ class Result:
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
         """List the coefficients with tests and intervals. A fixed one has NaN for its test.
 
-        Where maximum likelihood divides a variance by :math:`n`, p-values and intervals divide it
-        by ``df`` instead, as :func:`ols` does.
-
         Args:
             level: The coverage of the intervals, between 0 and 1.
 
         Returns:
             A frame with a row for each ``equation`` and ``term``, and the columns ``estimate``,
-            ``std_error``, ``statistic``, ``p_value``, ``conf_low`` and ``conf_high``.
+            ``std_error``, ``statistic``, ``p_value``, ``conf_low``, ``conf_high`` and ``df``.
+            The statistic is the estimate over its error, and the rest follow from t(``df``).
         """
-        inflation = self.fit.covariance.inflation
-        return Estimate(self.coef, self.se, self.df, inflation, ("term", "equation")).tidy(level)
+        return Estimate(self.coef, self.se, self._df, ("term", "equation")).tidy(level)
 
     def summary(self) -> tables.Summary:
         """Write out every coefficient with its test, and say what was done to the data.
@@ -334,11 +334,6 @@ class Result:
         footnotes = self._footnotes()
         if self.fit.likelihood and self.loglik is not None:
             footnotes.insert(0, f"{self.fit.likelihood.name}: {self.loglik:.4f}.")
-        if (inflation := self.fit.covariance.inflation) != 1:
-            footnotes.append(
-                f"P-values and intervals multiply the errors by {inflation**0.5:.3f}, "
-                f"and use t({self.df:.4g})."
-            )
         return tables.summary(self.tidy(), self._heading(), footnotes)
 
     def to_latex(self, digits: int | None = None, terms: str | Sequence[str] | None = None) -> str:
@@ -365,6 +360,10 @@ class Result:
             A Matplotlib figure.
         """
         return plots.coefficients(self.tidy(), chosen_terms(self, terms))
+
+    @cached_property
+    def _df(self) -> Lazy[Array]:
+        return Lazy(self.fit.covariance.df_of)
 
     @cached_property
     def _axes(self) -> tuple[pd.Index, pd.Index]:

@@ -95,20 +95,19 @@ def latex(table: pd.DataFrame, notes: Sequence[str]) -> str:
 def summary(tidy: pd.DataFrame, heading: str, footnotes: Sequence[str]) -> Summary:
     """Write every equation's coefficients with their tests."""
     width = max(map(len, [*tidy.term, *tidy.equation])) + 2
-    headings = ("estimate", "std error", "t", "p-value", "95% low", "95% high")
+    headings = ("estimate", "std error", "t", "df", "p-value", "95% low", "95% high")
 
     def line(name: str, cells: tuple[str, ...]) -> str:
         return name.ljust(width) + "".join(f" {cell:>10}" for cell in cells)
 
     lines, current_equation = [heading], None
-    for equation, term, b, se, statistic, p, low, high in tidy.to_numpy():
+    for equation, term, b, se, statistic, p, low, high, df in tidy.to_numpy():
         if equation != current_equation:
             lines += ["", line(equation, headings)]
             current_equation = equation
         style = number_format(np.array([b]), np.array([se]), 4)
         b, error, low, high = (f"{value:{style}}" for value in (b, se, low, high))
-        rest = (
-            (error, f"{statistic:z.2f}", f"{p:.4f}", low, high) if se > 0 else (_bracketed(se, ""),)
-        )
+        test = (error, f"{statistic:z.2f}", f"{df:.1f}".removesuffix(".0"), f"{p:.4f}", low, high)
+        rest = test if se > 0 else (_bracketed(se, ""),)
         lines.append(line(f"  {term}", (b, *rest)))
     return Summary("\n".join([*lines, "", *footnotes]))

@@ -58,15 +58,8 @@ def wald(design: Design, fit: Fit, given: str | Iterable[str]) -> ChiSquareTest:
     miss = linalg.solve_triangular(
         upper, new.R @ fit.parameters.ravel(order="F") - new.q, trans="T"
     )
-    statistic = core_wald.compute(miss, U.T, fit.covariance)
-    unknown = np.isnan(fit.covariance.variances).ravel(order="F")
-    if (
-        new.R[:, unknown].any()
-        or not (fit.covariance.variances_of(each_equation(new.R, fit.covariance.T)) > 0).all()
-    ):
-        statistic = np.nan
-    core_wald.require_testable(statistic, len(miss))
-    pvalue = core_wald.pvalue(statistic, U.T, miss, fit.covariance)
+    statistic = core_wald.require_testable(core_wald.compute(miss, U.T, fit.covariance), len(miss))
+    pvalue = core_wald.pvalue(miss, U.T, fit.covariance)
     return ChiSquareTest("Wald", statistic, len(miss), *pvalue)
 
 

@@ -39,12 +39,12 @@ def with_dropped_share_recomputed(data, shares, dropped):
 
 
 def se_key(cov):
-    return "se" if cov == "classical" else f"se_{cov}"
+    return {"classical": "se", "cr1": "se_cluster"}.get(cov, f"se_{cov}")
 
 
-@pytest.mark.parametrize("cov", ["classical", "hc0", "hc1", "hc3", "cluster"])
+@pytest.mark.parametrize("cov", ["classical", "hc0", "hc1", "hc3", "cr1"])
 def test_budget_ols(cov):
-    fit = al.ols(ENGEL, load("budget_uk"), cov=cov, groups="age" if cov == "cluster" else None)
+    fit = al.ols(ENGEL, load("budget_uk"), cov=cov, groups="age" if cov == "cr1" else None)
     fit_matches(fit, reference("budget_ols"), se_key(cov))
 
 
@@ -85,7 +85,7 @@ def test_omitted_variables():
 
 @pytest.mark.parametrize("drop", [None, *INPUTS])
 def test_klem_iterated(drop):
-    stored, fit = reference("klem_iterated"), translog(drop=drop)
+    stored, fit = reference("klem_iterated"), translog(drop=drop, cov="ml")
     fit_matches(fit, stored)
     for kind in ("price", "allen"):
         for at, key in ((1959, "at_1959"), (None, "at_mean")):
@@ -98,21 +98,24 @@ def test_klem_iterated(drop):
 @pytest.mark.parametrize("drop", INPUTS)
 def test_klem_two_step(drop):
     fit = translog(
-        with_dropped_share_recomputed(load("klem"), INPUTS, drop), drop=drop, iterate=False
+        with_dropped_share_recomputed(load("klem"), INPUTS, drop),
+        drop=drop,
+        iterate=False,
+        cov="ml",
     )
     stored = reference("klem_greene")
     fit_matches(fit, stored["by_drop"][drop] | {"nobs": stored["nobs"]})
 
 
 def test_klem_ar1():
-    fit, stored = translog(ar1=True), reference("klem_ar1")
+    fit, stored = translog(ar1=True, cov="ml"), reference("klem_ar1")
     fit_matches(fit, stored)
     close(fit.rho, stored["rho"])
 
 
 @pytest.mark.parametrize("index", ["stone", "mean_shares"])
 def test_food_la_aids(index):
-    stored, fit = reference("food_la_aids"), la_aids(index=index)
+    stored, fit = reference("food_la_aids"), la_aids(index=index, cov="ml")
     stored = stored if index == "stone" else stored["mean_share_index"]
     fit_matches(fit, stored)
     for kind in ("marshallian", "hicksian"):
@@ -133,6 +136,7 @@ def test_food_two_step_on_raw_shares():
         controls="log(x_total / P)",
         drop="other",
         iterate=False,
+        cov="ml",
     )
     fit_matches(fit, reference("food_la_aids")["raw_two_step"])
 
@@ -140,7 +144,7 @@ def test_food_two_step_on_raw_shares():
 def test_budget_fractional_logit():
     stored, fit = (
         reference("budget_fractional_logit"),
-        al.fractional_logit(ENGEL, load("budget_uk")),
+        al.fractional_logit(ENGEL, load("budget_uk"), cov="hc0"),
     )
     fit_matches(fit, stored)
     close(fit.loglik, stored["quasi_loglik"])
@@ -149,7 +153,7 @@ def test_budget_fractional_logit():
 
 def test_arctic_dirichlet():
     stored = reference("arctic_dirichlet")
-    fit = al.dirichlet("sand + silt + clay ~ depth", load("arctic_lake"))
+    fit = al.dirichlet("sand + silt + clay ~ depth", load("arctic_lake"), cov="ml")
     fit_matches(fit, stored)
     close(np.log(fit.precision), stored["log_precision"])
     close(fit.precision_se / fit.precision, stored["log_precision_se"])
@@ -158,7 +162,7 @@ def test_arctic_dirichlet():
 def test_food_expenditure_beta():
     stored, data = reference("food_expenditure_beta"), load("food_expenditure")
     data = data.assign(other=data.income - data.food)
-    fit = al.dirichlet("food + other ~ income + persons", data, normalize=True)
+    fit = al.dirichlet("food + other ~ income + persons", data, normalize=True, cov="ml")
     fit_matches(fit, stored["sum_zero"] | {"nobs": stored["nobs"]})
     expected = [stored[key] for key in ("precision", "precision_se", "loglik")]
     close([fit.precision, fit.precision_se, fit.loglik], expected)
@@ -169,7 +173,7 @@ def test_food_expenditure_beta():
     [
         ("se", {}),
         ("se_hc1", {"cov": "hc1"}),
-        ("se_country", {"groups": "country"}),
+        ("se_country", {"groups": "country", "cov": "cr1"}),
         ("se_country_year", {"groups": ["country", "year"]}),
     ],
 )
@@ -187,7 +191,7 @@ def test_jobs_panel(key, options):
     ],
 )
 def test_canada_aids(case, options):
-    stored, fit = reference("canada_aids")[case], aids(alpha0=-3, **options)
+    stored, fit = reference("canada_aids")[case], aids(alpha0=-3, cov="ml", **options)
     close(fit.loglik, stored["loglik"])
 
     def agrees(ours, theirs):
@@ -206,3 +210,22 @@ def test_canada_aids(case, options):
         )
         compensation = fit.compensation(stored["compensation"]["prices"])
         close(getattr(compensation, part), stored["compensation"][part], 1e-6)
+
+
+@pytest.mark.parametrize("case", ["lake", "canada", "canada_weighted", "south_asia"])
+def test_leverage_corrections(case):
+    stored, canada = reference("leverage_corrected")[case], load("canada")
+    if case == "lake":
+        fit = al.ols("sand + silt + clay ~ depth", load("arctic_lake"), cov="robust")
+    elif case == "south_asia":
+        model = "agriculture + industry + services ~ log(gdp) + urban | country + year"
+        fit = al.ols(model, load("jobs").query("region == 'south_asia'"), groups="country")
+    else:
+        left = " + ".join(name[2:] for name in canada if name.startswith("p_"))
+        model = f"{left} ~ log(p_food) + log(p_rent) + log(spending)"
+        fit = al.ols(model, canada, groups="market", weights="weight" if "_" in case else None)
+    table = fit.tidy().set_index(["equation", "term"])
+    for equation, errors in stored["se"].items():
+        rows = table.loc[equation].loc[list(errors)]
+        close(rows.std_error, list(errors.values()), 1e-4)
+        close(rows.df, [stored["df"][term] for term in errors], 1e-4)
