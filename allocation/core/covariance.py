@@ -213,15 +213,11 @@ def _corrected_scores(
         return replace(scores, correct=Leverage(scores, cov_type).correct_twice), ()
     if cov_type.kind in CORRECTED:
         return scores, ()
-    if cov_type.kind == "hac":
-        model = Persistence(scores, cov_type)
-        return replace(scores, to_Q=scores.to_Q @ model.correction.T), (model,)
     if len(cov_type.groups) == 2:  # These keep CR1, and need only know what is hidden.
-        return scores, tuple(
-            Leverage(scores, replace(cov_type, groups=(g,))) for g in cov_type.groups
-        )
-    leverage = Leverage(scores, cov_type)
-    return replace(scores, correct=leverage.correct), (leverage,)
+        ways = (replace(cov_type, groups=(groups,)) for groups in cov_type.groups)
+        return scores, tuple(Leverage(scores, way) for way in ways)
+    model = (Persistence if cov_type.kind == "hac" else Leverage)(scores, cov_type)
+    return model.corrected, (model,)
 
 
 def _between(bread: Array | None, filling: Array) -> Array:

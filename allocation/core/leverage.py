@@ -9,7 +9,7 @@ independent vectors z_j of standard normals.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,11 @@ class Leverage:
 
     scores: Scores
     cov_type: CovarianceType
+
+    @property
+    def corrected(self) -> Scores:
+        """The scores, with their residuals corrected."""
+        return replace(self.scores, correct=self.correct)
 
     def correct(self, rows: Rows, Q: Array, V: Array, transposed: bool = False) -> Array:
         """Multiply each unit's rows of V by (I − H)^−½, and drop what has a leverage of 1."""
@@ -95,20 +100,6 @@ class Leverage:
                 rough[i] += self._taken_by_the_fit(A[i], diagonals[i])
             spreads[first : first + step] += rough
         return np.maximum(squared_means / spreads, 1)
-
-    def concentration(self, L: Array) -> float:
-        """For a whitened hypothesis, Σ tr P_g² / Σ (tr P_g)² over the units' own covariances."""
-        rows, starts, _, corrected, counts = self._sample
-        sums = np.zeros(2)
-        sizes = np.diff(starts, append=len(rows))
-        for places in clusters(np.repeat(np.arange(len(sizes)), sizes), L.size):
-            Z = corrected[places]
-            Z = np.linalg.qr(Z)[1] if Z.shape[1] > Z.shape[2] else Z
-            Z = (Z @ L.reshape(-1, L.shape[2]).T).reshape(len(Z), -1, *L.shape[:2])
-            P = _smaller_gram(Z.swapaxes(1, 2).reshape(len(Z), len(L), -1))
-            parts = np.sum(P**2, axis=(1, 2)), np.einsum("gii->g", P) ** 2
-            sums += parts @ counts[np.searchsorted(starts, places[:, 0])]
-        return float(sums[0] / sums[1])
 
     @cached_property
     def units(self) -> Array:

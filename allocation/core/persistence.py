@@ -23,6 +23,7 @@ class Persistence:
 
     Attributes:
         correction: Multiplies the scores, so that the meat is unbiased under that AR(1).
+        corrected: The scores, so multiplied.
     """
 
     def __init__(self, scores: Scores, cov_type: CovarianceType) -> None:
@@ -36,6 +37,7 @@ class Persistence:
         Y -= Q @ (target / 2)  # Now MΩM = Ω − Q Y′ − Y Q′.
         mean = _mean_of_meat(Q, Y, self.rho, cov_type.lags) + self.hidden[0].T @ self.hidden[0]
         self.correction = _power(target, 0.5) @ _power(mean, -0.5)
+        self.corrected = replace(scores, to_Q=scores.to_Q @ self.correction.T)
         self._short = (Q, Y) if len(Q) <= SHORT else None
 
     def df(self, L: Array) -> Array:
@@ -49,10 +51,6 @@ class Persistence:
             P = _run_sums(_run_sums(of_residuals * (A.T @ A), run).T, run)
             found[i] = P.trace() ** 2 / (np.sum(P**2) + 1e-300)
         return np.maximum(found, 1)
-
-    def concentration(self, L: Array) -> float:
-        """See `Leverage`."""
-        return self._by_stretch.concentration(L)
 
     @cached_property
     def _by_stretch(self) -> Leverage:

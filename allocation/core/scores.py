@@ -143,7 +143,7 @@ def _scaled(A: Array, rows: Rows, weights: Array | None) -> Array:
 def meat(scores: Scores, cov_type: CovarianceType) -> Array:
     """Sum the outer products of the pooled scores."""
     parts = cov_type.one_way_parts()
-    total = sum(sign * (S.T @ S) for sign, part in parts for S in _pooled(scores, part))
+    total = sum(sign * (S.T @ S) for sign, part in parts for S in pooled(scores, part))
     return np.asarray(total) * cov_type.factor(scores.residual_df)
 
 
@@ -155,12 +155,12 @@ def diagonal_in_b(scores: Scores, cov_type: CovarianceType, T: Array) -> Array:
         squares = sum((E * E).T @ np.square(Q @ T.T) for E, Q in pairs)
     else:
         parts = cov_type.one_way_parts()
-        pooled = ((sign, S) for sign, part in parts for S in _pooled(scores, part))
-        squares = sum(sign * lengths(each_equation(S, T.T)) ** 2 for sign, S in pooled)
+        signed = ((sign, S) for sign, part in parts for S in pooled(scores, part))
+        squares = sum(sign * lengths(each_equation(S, T.T)) ** 2 for sign, S in signed)
     return np.reshape(squares, (-1, len(T))).T * cov_type.factor(scores.residual_df)
 
 
-def _pooled(scores: Scores, cov_type: CovarianceType) -> Iterator[Array]:
+def pooled(scores: Scores, cov_type: CovarianceType) -> Iterator[Array]:
     """Yield blocks of rows whose outer products sum to the meat."""
     n, width = len(cov_type.row_labels), scores.equations * scores.to_Q.shape[1]
     factors = partial(scores.factors, weights=cov_type.weights)

@@ -7,11 +7,12 @@ import numpy as np
 from ..errors import AllocationError
 from . import bootstrap, small_samples
 from .covariance import MOST_HIDDEN, Covariance, chosen
-from .linalg import Array, each_equation
+from .linalg import Array, each_equation, lengths
+from .scores import pooled
 from .small_samples import PValue, Shape
 
-# With fewer degrees of freedom than this for each restriction, Hotelling's F loses its power.
-ENOUGH_FOR_EACH = 6
+# With fewer degrees of freedom than this for each restriction, Hotelling's F cannot be trusted.
+ENOUGH_FOR_EACH = 4
 
 
 def quadratic_form(miss: Array, tested: Array, V: Array) -> float:
@@ -77,14 +78,22 @@ def hypothesis_shape(tested: Array, r: int, covariance: Covariance) -> Shape:
 
 
 def _robust(statistic: float, miss: Array, tested: Array, covariance: Covariance) -> PValue:
-    """Match the covariance of the hypothesis to a Wishart matrix, by its total variance."""
-    assert covariance.sandwich
-    (model,), r, L = covariance.working, len(miss), _whitened(tested, covariance)
-    together = np.linalg.qr(L.reshape(-1, L.shape[2]))[1]
-    df = model.df(together[None])[0] * (r + 1) / r / (1 + model.concentration(L))
-    if df < ENOUGH_FOR_EACH * r and bootstrap.suits(covariance.sandwich.cov_type):
-        return bootstrap.wald(miss, tested, covariance.sandwich)
-    return small_samples.wald(statistic, Shape(r, r), df)
+    """Match the hypothesis's covariance to a Wishart matrix, on the degrees of freedom that the
+    working model gives its trace, or on fewer if a few units' scores dominate it."""
+    (model,), r, sandwich = covariance.working, len(miss), covariance.sandwich
+    assert sandwich
+    L = _whitened(tested, covariance).reshape(-1, covariance.T.shape[1])
+    whiten = np.linalg.inv(np.linalg.cholesky(tested @ covariance.of_c() @ tested.T)) @ tested
+    whiten = whiten if sandwich.bread is None else whiten @ sandwich.bread
+    shares = (lengths(whiten @ S.T) ** 2 for S in pooled(model.corrected, sandwich.cov_type))
+    observed = r * (r + 1) / (sum(share @ share for share in shares) + 1e-300)
+    df = min(model.df(np.linalg.qr(L)[1][None])[0], observed)
+    by_F = small_samples.wald(statistic, Shape(r, r), df)
+    if df >= ENOUGH_FOR_EACH * r or not bootstrap.suits(sandwich.cov_type):
+        return by_F
+    # Where a handful of units carry the hypothesis, random signs are too few to be trusted alone.
+    by_draws = bootstrap.wald(miss, tested, sandwich)
+    return max(by_draws, by_F) if r == 2 else by_draws
 
 
 def _whitened(tested: Array, covariance: Covariance) -> Array:
