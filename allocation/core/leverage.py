@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import AllocationError, row_name
-from .linalg import Array, blocks
+from .linalg import Array, blocks, square_root
 from .scores import CovarianceType, Rows, Scores, clusters
 
 # Under this leverage, a first-order correction is enough.
@@ -116,7 +116,10 @@ class Leverage:
 
     def _batches(self, chosen: Array) -> Iterator[tuple[Array, Array]]:
         for rows in clusters(self.units, len(self.scores.to_Q), chosen) if chosen.any() else ():
-            yield rows, self.scores.regressors(rows, self.cov_type.weights)
+            Q = self.scores.regressors(rows, self.cov_type.weights)
+            if Q.shape[1] > Q.shape[2] and not self._crossing:  # Only Q′Q matters, so k rows do.
+                rows, Q = rows[:, : Q.shape[2]], square_root(Q.swapaxes(1, 2) @ Q)
+            yield rows, Q
 
     @cached_property
     def _sample(self) -> tuple[Array, Array, Array, Array, Array]:

@@ -120,9 +120,9 @@ def invert(R: Array, labels: Labels) -> Array:
 
 
 def square_root(A: Array) -> Array:
-    """Return a root with root′ root = A, for a covariance that may be singular."""
+    """Return a root with root′ root = A, for a covariance that may be singular, or a stack."""
     variances, axes = np.linalg.eigh(A)
-    return (axes * np.sqrt(np.maximum(variances, 0))).T
+    return np.sqrt(np.maximum(variances, 0))[..., None] * axes.swapaxes(-1, -2)
 
 
 def row_kronecker(E: Array, Q: Array) -> Array:
