@@ -112,9 +112,12 @@ def covariances(data):
         "classical": ({"cov": "classical"}, {}),
         "hc0": ({"cov": "hc0"}, {"cov_type": "HC0"}),
         "hc1": ({"cov": "hc1"}, {"cov_type": "HC1"}),
-        "cluster": ({"groups": "g"}, {"cov_type": "cluster", "cov_kwds": {"groups": data.g}}),
-        "hac": (
-            {"lags": 4},
+        "cr1": (
+            {"cov": "cr1", "groups": "g"},
+            {"cov_type": "cluster", "cov_kwds": {"groups": data.g}},
+        ),
+        "nw": (
+            {"cov": "nw", "lags": 4},
             {"cov_type": "HAC", "cov_kwds": {"maxlags": 4, "use_correction": False}},
         ),
         "hc3": ({"cov": "hc3"}, {"cov_type": "HC3"}),

@@ -6,10 +6,20 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from cases import survey
 
 import allocation as al
 
 N = 200_000
+
+
+def peak_memory(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def test_importing_loads_no_plotting_or_statsmodels():
@@ -28,7 +38,7 @@ def arrays():
     [
         ("ols", {}),
         ("ols", {"cov": "hc3"}),
-        ("ols", {"lags": N // 2}),
+        ("ols", {"cov": "nw", "lags": N // 2}),
         ("ols", {"groups": np.arange(N) // 2}),
         ("sur", {"restrict": "y1[x2] = 0", "cov": "hc0"}),
         ("sur", {"ar1": True}),
@@ -37,11 +47,22 @@ def arrays():
     ],
 )
 def test_peak_memory_is_under_one_and_a_half_times_the_input(arrays, name, options):
-    tracemalloc.start()
-    getattr(al, name)(*arrays, **options).vcov.sum()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = peak_memory(lambda: getattr(al, name)(*arrays, **options).vcov.sum())
     assert peak < 1.5 * sum(A.nbytes for A in arrays)
+
+
+@pytest.mark.parametrize(("n", "lags"), [(5000, 2500), (50_000, 10)])
+def test_corrected_hac_errors_need_only_a_few_copies_of_the_input(arrays, n, lags):
+    Y, X = (A[:n] for A in arrays)
+    assert peak_memory(lambda: al.ols(Y, X, lags=lags).tidy()) < 8 * (Y.nbytes + X.nbytes)
+
+
+def test_testing_one_term_takes_no_memory_for_the_square_of_the_others():
+    n = 20_000
+    data = survey(n).assign(L=np.arange(n) % 200, g=np.arange(n) % 999)
+    fit = al.ols("a + b + c ~ x + C(L)", data, groups="g")
+    # A 201 × 201 matrix for each cluster would take ten times the regressors' memory.
+    assert peak_memory(lambda: fit.wald("x")) < 5 * n * 201 * 8
 
 
 def test_the_books_style_needs_no_ipython():

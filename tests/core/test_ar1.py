@@ -13,7 +13,7 @@ from allocation.core import ar1, gls, least_squares, linalg
 
 def test_ar1_errors_are_those_of_the_differenced_system():
     data = survey()
-    for options in ({}, {"cov": "hc0"}, {"lags": 2}):
+    for options in ({"cov": "ml"}, {"cov": "hc0"}, {"cov": "nw", "lags": 2}):
         fit = al.sur(MODEL, data, ar1=True, **options)
         differenced = data[["a", "b", "c", "x"]].assign(one=1.0)
         first = differenced.iloc[0] * np.sqrt(1 - fit.rho**2)

@@ -39,9 +39,12 @@ def test_ols_matches_statsmodels(kind, weights, n):
 def test_long_lags_and_tiny_clusters_cross_blocks():
     data = survey(9000).assign(g=np.random.default_rng(1).integers(0, 6000, 9000))
     model = smf.ols("a ~ x", data)
-    close(al.ols(MODEL, data, groups="g").se.a, model.fit(**covariances(data)["cluster"][1]).bse)
+    close(
+        al.ols(MODEL, data, cov="cr1", groups="g").se.a,
+        model.fit(**covariances(data)["cr1"][1]).bse,
+    )
     expected = model.fit(cov_type="HAC", cov_kwds={"maxlags": 5000, "use_correction": False})
-    close(al.ols(MODEL, data, lags=5000).se.a, expected.bse)
+    close(al.ols(MODEL, data, cov="nw", lags=5000).se.a, expected.bse)
 
 
 @linear
@@ -55,7 +58,7 @@ def test_robust_errors_scale_with_the_shares(fit):
 def test_errors_that_cancel_in_every_cluster_are_unknown(estimator):
     fit = estimator("a + b + c ~ region", survey(), groups="region")
     assert fit.tidy()[["std_error", "p_value", "conf_low", "conf_high"]].isna().all(axis=None)
-    assert "singles out a cluster" in fit.summary()
+    assert "rests on one cluster" in fit.summary()
     assert "(unknown)" in fit.to_latex()
     assert np.isnan(fit.delta(lambda coef: coef.a.sum()).se)
     with refused("singular"):
@@ -66,8 +69,9 @@ def test_errors_that_cancel_in_every_cluster_are_unknown(estimator):
 def test_a_slope_within_clusters_keeps_its_error_beside_unknown_ones():
     data = survey().assign(x=lambda d: d.x - d.groupby("g").x.transform("mean"))
     fit = al.ols("a + b + c ~ x + C(g)", data, groups="g")
-    expected = smf.ols("a ~ x + C(g)", data).fit(**covariances(data)["cluster"][1])
-    close(fit.se.a["x"], expected.bse["x"])
+    close(fit.se.loc["x"], al.ols("a + b + c ~ x | g", data, groups="g").se.loc["x"])
+    expected = smf.ols("a ~ x + C(g)", data).fit(**covariances(data)["cr1"][1])
+    close(al.ols("a + b + c ~ x + C(g)", data, cov="cr1", groups="g").se.a["x"], expected.bse["x"])
     assert fit.se.drop("x").isna().all(axis=None)
 
 

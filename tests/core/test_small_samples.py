@@ -71,7 +71,8 @@ def test_unrestricted_sur_has_the_inference_of_ols(options):
     sur, ols = (estimator(WIDE, survey(), **options) for estimator in (al.sur, al.ols))
     columns = ["p_value", "conf_low", "conf_high"]
     close(sur.tidy()[columns], ols.tidy()[columns])
-    close(sur.se, ols.se * (1 if options else np.sqrt(56 / 60)))
+    close(sur.se, ols.se)
+    close(al.sur(WIDE, survey(), cov="ml").se, al.ols(WIDE, survey()).se * np.sqrt(56 / 60))
 
 
 @pytest.mark.parametrize(
@@ -92,10 +93,11 @@ def test_one_restriction_agrees_with_the_table(estimator, options):
     row = fit.tidy().query("equation == 'a' and term == 'z'").iloc[0]
     close(fit.wald("a[z] = 0").pvalue, row.p_value)
     # This is 0.05, but for the error in SciPy's quantile, which is 1e-9 in SciPy 1.12.
-    level = 2 * stats.t.sf(stats.t.ppf(0.975, fit.df), fit.df)
+    level = 2 * stats.t.sf(stats.t.ppf(0.975, row.df), row.df)
     close(fit.wald(f"a[z] = {row.conf_high}").pvalue, level)
+    close(row.p_value, 2 * stats.t.sf(abs(row.statistic), row.df))
     if "groups" in options:
-        close(row.p_value, 2 * stats.t.sf(abs(row.statistic), survey().g.nunique() - 1))
+        assert row.df < fit.df == survey().g.nunique() - 1
 
 
 @pytest.mark.parametrize("options", [{"groups": "g"}, {"lags": 2}, {"cov": "hc1"}])

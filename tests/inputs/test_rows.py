@@ -81,7 +81,7 @@ def test_groups_in_any_container():
 @linear
 def test_weights(fit):
     data = six_rows().assign(w=[1, 2, 1, 2, 1, 3])
-    result, expected = fit(data, weights="w"), by_hand(fit, data, weights=data.w)
+    result, expected = fit(data, weights="w", cov="hc1"), by_hand(fit, data, weights=data.w)
     close([result.coef, result.se], [expected.coef, expected.hc1])
     if fit.name != "iv":
         slopes(result.coef, [0.053722, -0.045631, -0.008091])

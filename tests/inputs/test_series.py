@@ -101,7 +101,7 @@ def test_six_months_written_as_text():
     with refused("text", "pd.to_datetime"):
         al.ols(MODEL, data, lags=1)
     dated = data.set_axis(pd.to_datetime(data.index, format="%b %Y")).sort_index()
-    close(al.ols(MODEL, dated, lags=1).se.a.x, 0.009207, atol=6e-7)
+    close(al.ols(MODEL, dated, cov="nw", lags=1).se.a.x, 0.009207, atol=6e-7)
 
 
 @each_use

@@ -51,7 +51,7 @@ def test_iv_adds_up_and_equals_the_textbook(seed):
 
 def test_sur_equals_gls_without_any_one_equation(seed):
     Y, X, theta, total = random_system(seed)
-    (n, k), fit = X.shape, al.sur(Y, X, total=total)
+    (n, k), fit = X.shape, al.sur(Y, X, total=total, cov="ml")
     for j in range(Y.shape[1]):
         kept = np.delete(Y, j, axis=1)
         sigma = textbook.residual_covariance(kept, X) * (n - k) / n
@@ -64,7 +64,7 @@ def test_sur_equals_gls_without_any_one_equation(seed):
 
 
 @pytest.mark.parametrize("instrumented", [False, True])
-@pytest.mark.parametrize("cov", ["classical", "hc0"])
+@pytest.mark.parametrize("cov", ["ml", "hc0"])
 def test_restricted_estimates_equal_gls_by_substitution(seed, instrumented, cov):
     """The second opinion drops the last equation and solves on the null space of R."""
     Y, X, theta, total = random_system(seed)
@@ -83,7 +83,7 @@ def test_restricted_estimates_equal_gls_by_substitution(seed, instrumented, cov)
     close(R @ fit.coef.to_numpy().ravel(order="F"), q)
     close(fit.coef.sum(axis=1), theta)
     close(sigma, fit.resid.T @ fit.resid / n)
-    V = bread if cov == "classical" else bread @ scores.T @ scores @ bread
+    V = bread if cov == "ml" else bread @ scores.T @ scores @ bread
     close(fit.vcov.iloc[:size, :size], V, rtol=1e-7, atol=1e-9)
     if not instrumented:
         close(fit.coef, textbook.restricted_gls(Y, X, sigma, R, q), atol=1e-9)

@@ -23,7 +23,7 @@ from statsmodels.tools.numdiff import approx_hess
 import allocation as al
 
 
-@pytest.mark.parametrize("kind", ["hc0", "cluster", "hac"])
+@pytest.mark.parametrize("kind", ["hc0", "cr1", "nw"])
 @pytest.mark.filterwarnings("ignore:cov_type not fully supported")
 def test_fractional_logit_matches_a_binomial_glm(kind):
     data = survey(5000).eval("rest = 1 - a")
@@ -36,7 +36,7 @@ def test_fractional_logit_matches_a_binomial_glm(kind):
 
 def test_dirichlet_maximises_scipys_density():
     data = survey()
-    fit = al.dirichlet(MODEL, data)
+    fit = al.dirichlet(MODEL, data, cov="ml")
 
     def minus_loglik(v):
         index = np.outer(data.x, [*v[2:4], -v[2] - v[3]]) + np.array([*v[:2], -v[0] - v[1]])

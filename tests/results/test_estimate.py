@@ -45,7 +45,7 @@ def test_a_function_must_give_numbers(f):
 
 
 def test_elasticities_export():
-    allen = translog().elasticities("allen", at=1959)
+    allen = translog(cov="ml").elasticities("allen", at=1959)
     row = allen.tidy().query("quantity == 'capital' and price == 'energy'").iloc[0]
     close([row.estimate, row.std_error], [-3.31, 1.37], atol=0.005)
     assert r"capital & $-7.46$ & $1.00$ & $-3.31$" in allen.to_latex(digits=2)

@@ -12,7 +12,7 @@ from allocation import textbook
 
 
 @pytest.mark.parametrize("estimator", [al.iv, al.sur])
-@pytest.mark.parametrize("kind", ["classical", "hc1", "cluster", "hac"])
+@pytest.mark.parametrize("kind", ["classical", "hc1", "cr1", "nw"])
 def test_the_first_stage_uses_the_fits_covariance(estimator, kind):
     data = survey()
     ours, theirs = covariances(data)[kind]

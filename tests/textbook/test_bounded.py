@@ -56,7 +56,10 @@ def test_logit_bread_is_the_covariance_of_multinomial_logit():
     ("options", "kappa"),
     [
         ({"cov": "hc0"}, np.eye(60)),
-        ({"lags": 3}, np.maximum(1 - abs(np.subtract.outer(range(60), range(60))) / 4, 0)),
+        (
+            {"cov": "nw", "lags": 3},
+            np.maximum(1 - abs(np.subtract.outer(range(60), range(60))) / 4, 0),
+        ),
     ],
     ids=["rows", "lags"],
 )

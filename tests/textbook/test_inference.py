@@ -23,8 +23,8 @@ HYPOTHESES = {
 }
 
 
-def translog(impose=()):
-    return al.translog(DATA, SHARES, PRICES, impose=impose)
+def translog(impose=(), **options):
+    return al.translog(DATA, SHARES, PRICES, impose=impose, **options)
 
 
 @pytest.mark.parametrize("name", HYPOTHESES)
@@ -33,7 +33,8 @@ def test_the_wald_test(name):
     W = textbook.weighted_miss(Y, X, Sigma, R, np.zeros(len(R)))
     c = textbook.effective_equations(Sigma, X, R)
     test = translog().wald(name)
-    close(W * n / nu, test.statistic)
+    close(W, test.statistic)
+    close(W * n / nu, translog(cov="ml").wald(name).statistic)
     close(textbook.mckeon(W, len(R), c, nu), test.pvalue)
 
 
@@ -74,7 +75,8 @@ def test_cluster_weights():
     close(textbook.sandwich(fit.resid[:, None], X, kappa), fit.cov_params())
 
 
-def test_the_wild_bootstrap_with_the_same_signs():
+def test_the_wild_bootstrap_with_the_same_signs(monkeypatch):
+    monkeypatch.setattr("allocation.core.wald.ENOUGH_FOR_EACH", np.inf)
     groups = np.arange(n) // 3
     Z, kappa = np.column_stack([np.ones(n), DATA.z]), textbook.cluster_weights(groups)
 
@@ -97,3 +99,18 @@ def test_the_delta_method():
     expected = fit.delta(lambda coef: coef.loc["x"] / coef.loc["Intercept"]).se
     covariance = textbook.delta_method(lambda b: b[1::2] / b[::2], b, V)
     close(np.sqrt(np.diag(covariance)), expected, rtol=1e-6)
+
+
+def test_the_leverage_correction_by_rows_is_hc2():
+    theirs = sm.OLS(Y[:, 0], X).fit()
+    U = textbook.leverage_correction(X, np.eye(n)) @ theirs.resid[:, None]
+    close(textbook.sandwich(U, X, np.eye(n)), theirs.cov_HC2)
+
+
+@pytest.mark.parametrize("groups", [np.arange(n), DATA.g.to_numpy()], ids=["rows", "clusters"])
+def test_the_corrected_covariance_and_its_degrees_of_freedom(groups):
+    fit, kappa = al.ols(Y, X, groups=groups), textbook.cluster_weights(groups)
+    A, M = textbook.leverage_correction(X, kappa), textbook.residual_maker(X)
+    close(textbook.sandwich(A @ M @ Y, X, kappa), fit.vcov)
+    df = [textbook.satterthwaite(A @ row[:, None], kappa, M) for row in np.linalg.pinv(X)]
+    close(np.tile(df, m), fit.tidy().df, 1e-4)

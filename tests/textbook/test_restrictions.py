@@ -15,9 +15,9 @@ R = np.array([[0, 1, 0, 0, 0, 0, 0, 0, 0], [0, 0, 0, 0, 0, 1, 0, 0, -2]])
 q = np.array([0.08, 0.01])
 
 
-def restricted(**options):
+def restricted(cov="classical", **options):
     restrict = ["a[x] = 0.08", "b[z] - 2*c[z] = 0.01"]
-    return al.sur("a + b + c ~ x + z", DATA, restrict=restrict, cov="classical", **options)
+    return al.sur("a + b + c ~ x + z", DATA, restrict=restrict, cov=cov, **options)
 
 
 def test_restricted_gls_twice_is_two_step_sur():
@@ -31,7 +31,7 @@ def test_iterated_gls_is_maximum_likelihood():
 
 
 def test_restricted_covariance_is_that_of_sur():
-    fit = restricted()
+    fit = restricted("ml")
     close(textbook.restricted_covariance(fit.sigma.to_numpy(), X, R), fit.vcov)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from cases import MODEL, SHARES, close, survey
-from scipy import optimize, stats
+from scipy import linalg, optimize, signal, stats
 
 import allocation as al
 from allocation import textbook
@@ -22,7 +22,7 @@ def test_sandwich_by_rows():
 @pytest.mark.parametrize("L", [1, 4])
 def test_sandwich_over_time(L):
     V = textbook.sandwich(U, X, textbook.bartlett_weights(n, L))
-    close(V, al.ols(MODEL, DATA, cov="hac", lags=L).vcov)
+    close(V, al.ols(MODEL, DATA, cov="nw", lags=L).vcov)
     theirs = sm.OLS(Y[:, 0], X).fit(cov_type="HAC", cov_kwds={"maxlags": L})
     close(V[:2, :2], theirs.cov_params())
 
@@ -90,3 +90,40 @@ def test_forecast_variance():
     Sigma = textbook.residual_covariance(Y[:-1], X[:-1])
     forecast = al.ols(MODEL, DATA[:-1]).forecast(DATA[-1:])
     close(textbook.forecast_variance(Sigma, X[:-1], X[-1]), forecast.std_error**2)
+
+
+def persistent(rho=0.7):
+    """Shares with AR(1) errors, and regressors with a trend."""
+    return 1 / 3 + signal.lfilter([1], [1, -rho], U, axis=0), np.column_stack([X, np.arange(n)])
+
+
+def test_the_covariance_of_residuals_under_an_ar1():
+    Z = persistent()[1]
+    root = np.linalg.cholesky(linalg.toeplitz(sm.tsa.ArmaProcess([1, -0.6]).acf(n)))
+    residuals = root - Z @ np.linalg.lstsq(Z, root, rcond=None)[0]
+    close(textbook.ar1_residual_covariance(Z, 0.6), residuals @ residuals.T)
+
+
+@pytest.mark.parametrize("rho", [-0.4, 0.7])
+def test_corrected_hac_errors_and_their_degrees_of_freedom(rho):
+    shares, Z = persistent(rho)
+    fit, kappa = al.ols(shares, Z, lags=4), textbook.bartlett_weights(n, 4)
+    residuals = fit.resid.to_numpy()
+    matched = textbook.matching_rho(residuals, Z)
+    F = textbook.hac_correction(Z, kappa, matched)
+    each = np.kron(np.eye(3), F)
+    close(each @ textbook.sandwich(residuals, Z, kappa) @ each.T, fit.vcov, 1e-5)
+    Psi = textbook.ar1_residual_covariance(Z, matched)
+    df = [textbook.satterthwaite(a[:, None], kappa, Psi) for a in F @ np.linalg.pinv(Z)]
+    close(np.tile(df, 3), fit.tidy().df, 1e-5)
+
+
+def test_ar1_errors_are_taken_at_the_peak_of_the_restricted_likelihood():
+    shares, Z = persistent()
+    rho = optimize.fminbound(
+        lambda rho: -textbook.restricted_loglik(shares, Z, rho), 0, 0.98, xtol=1e-9
+    )
+    fit = al.sur(shares, Z, ar1=True)
+    gls = sm.GLS(shares[:, 0], Z, sigma=linalg.toeplitz(rho ** np.arange(n))).fit()
+    assert rho > fit.rho
+    close(fit.se.iloc[:, 0], gls.bse, 1e-5)
