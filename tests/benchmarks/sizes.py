@@ -2,9 +2,10 @@
 
 It prints every rate, and takes about a quarter of an hour. Give a number of samples, or words from
 the designs' names, for less. Each design returns p-values for a hypothesis that is true when its
-`effect` is 0, and plainly false when it is 1. An unknown error gives NaN, and rejects nothing.
+`effect` is 0, and plainly false when it is 1.
 """
 
+import contextlib
 import functools
 import sys
 
@@ -47,19 +48,16 @@ def shifted(U, x, effect):
     return U + effect * np.outer(x, [1, -1, 0])
 
 
-def one(fit, term="x2", equation=None):
+def one(fit, term="x2"):
     """The p-value of one coefficient."""
-    hypothesis = f"{equation or fit.equations[0]}[{term}] = 0"
-    if np.isnan(fit.se.loc[term, equation or fit.equations[0]]):
-        return np.nan
-    return fit.wald(hypothesis).pvalue
+    return fit.wald(f"{fit.equations[0]}[{term}] = 0").pvalue
 
 
 def both_ways(fit_with, convention, term="x2"):
     """One coefficient by default and by a convention, and its term in all the equations."""
     fit = fit_with()
     found = {"one": one(fit, term), f"one, {convention}": one(fit_with(cov=convention), term)}
-    return found | {"joint": np.nan if np.isnan(found["one"]) else fit.wald(term).pvalue}
+    return found | {"joint": fit.wald(term).pvalue}
 
 
 def by_rows(Y, X, **options):
@@ -280,17 +278,14 @@ def food_with_ar1(rho, rng, effect):
     mean, log_p, root, fit = truth("food")
     errors = persistent(rng.normal(size=mean.shape), rho) @ root
     Y = mean.mean(axis=0) + errors + effect * np.outer(log_p[:, 0], [1, -1, 0, 0])
-    try:
-        free, homogeneous = (fit(Y, impose=i, ar1=True) for i in (None, "homogeneity"))
-    except al.AllocationError:  # The errors looked explosive.
-        return {}
-    price = free.terms[1]
-    return {
-        "one": one(free, price),
-        "one, ml": one(fit(Y, impose=None, ar1=True, cov="ml"), price),
-        "Wald, homogeneity": free.wald("homogeneity").pvalue,
-        "LR, homogeneity": al.lr_test(homogeneous, free).pvalue,
-    }
+    found = {}
+    with contextlib.suppress(al.AllocationError):  # A fit is refused if its errors look explosive.
+        free = fit(Y, impose=None, ar1=True)
+        found["one"] = one(free, free.terms[1])
+        found["one, ml"] = one(fit(Y, impose=None, ar1=True, cov="ml"), free.terms[1])
+        found["Wald, homogeneity"] = free.wald("homogeneity").pvalue
+        found["LR, homogeneity"] = al.lr_test(fit(Y, impose="homogeneity", ar1=True), free).pvalue
+    return found
 
 
 @design(0.09, samples=400)
@@ -340,8 +335,8 @@ def almost_ideal_in_twelve_markets(rng, effect):
 def rates(name, effect, samples):
     """The share of samples in which each of a design's tests rejects."""
     rng = np.random.default_rng(1978)
-    pvalues = pd.DataFrame(filter(None, (DESIGNS[name][0](rng, effect) for _ in range(samples))))
-    return (pvalues <= 0.05).mean()
+    pvalues = pd.DataFrame([DESIGNS[name][0](rng, effect) for _ in range(samples)])
+    return (pvalues <= 0.05).sum() / pvalues.count()
 
 
 def main(words):
