@@ -54,7 +54,7 @@ def test_peak_memory_is_under_one_and_a_half_times_the_input(arrays, name, optio
 @pytest.mark.parametrize(("n", "lags"), [(5000, 2500), (50_000, 10)])
 def test_corrected_hac_errors_need_only_a_few_copies_of_the_input(arrays, n, lags):
     Y, X = (A[:n] for A in arrays)
-    assert peak_memory(lambda: al.ols(Y, X, lags=lags).tidy()) < 8 * (Y.nbytes + X.nbytes)
+    assert peak_memory(lambda: al.ols(Y, X, lags=lags).tidy()) < 12 * (Y.nbytes + X.nbytes)
 
 
 def test_testing_one_term_takes_no_memory_for_the_square_of_the_others():

@@ -39,7 +39,7 @@ def series(rng, n, rho=0.7):
 
 def test_the_last_residual_decays_and_the_intervals_widen():
     Y, X = series(np.random.default_rng(0), 80)
-    fit, new = al.sur(Y, X, ar1=True), np.tile(X[-1], (60, 1))
+    fit, new = al.sur(Y, X, ar1=True, cov="ml"), np.tile(X[-1], (60, 1))
     table = fit.forecast(new)
     estimate, se = (table[name].to_numpy().reshape(60, 3) for name in ("estimate", "std_error"))
     decay = fit.rho ** np.arange(1, 61)[:, None]
@@ -48,7 +48,7 @@ def test_the_last_residual_decays_and_the_intervals_widen():
     assert (np.diff(se[:20], axis=0) > 0).all()
     mean = fit.delta(lambda coef: X[-1] @ coef).se.to_numpy() ** 2
     stationary = np.diag(fit.sigma) / (1 - fit.rho**2)
-    close(se**2, (1 - decay) ** 2 * mean + (1 - decay**2) * stationary * 80 / 78, 1e-7)
+    close(se**2, ((1 - decay) ** 2 * mean + (1 - decay**2) * stationary) * 80 / 78, 1e-7)
 
 
 @pytest.mark.parametrize("options", [{"ar1": True}, {"restrict": "y3[x2] = 0"}])
