@@ -182,8 +182,8 @@ def forecast_path(Gamma: Array, A: Array, y: Array, X: Array, E: Array) -> Array
 
 
 def ar1_residual_covariance(X: Array, rho: float) -> Array:
-    r""":math:`\Psi = M\Omega M`, the covariance of one equation's residuals when its errors have
-    the correlations :math:`\Omega_{st} = \rho^{|s - t|}` (:eq:`eq-hac-mean`).
+    r""":math:`\Psi = M\Phi M`, the covariance of one equation's residuals when its errors have
+    the correlations :math:`\Phi_{st} = \rho^{|s - t|}` (:eq:`eq-hac-mean`).
 
     Args:
         X: The regressors, n × k.
@@ -192,8 +192,8 @@ def ar1_residual_covariance(X: Array, rho: float) -> Array:
     >>> np.allclose(textbook.ar1_residual_covariance(X, 0), textbook.residual_maker(X))
     True
     """
-    M = residual_maker(X)
-    return M @ linalg.toeplitz(rho ** np.arange(len(X))) @ M
+    M, Phi = residual_maker(X), linalg.toeplitz(rho ** np.arange(len(X)))
+    return M @ Phi @ M
 
 
 def matching_rho(U: Array, X: Array) -> float:
@@ -229,9 +229,9 @@ def hac_correction(X: Array, kappa: Array, rho: float) -> Array:
     >>> (textbook.hac_correction(np.ones((4, 1)), np.eye(4), 0) ** 2 * 3).round(2)
     array([[4.]])
     """
-    Q, T = np.linalg.qr(X)  # X = QT, and Q has orthonormal columns.
-    truth = Q.T @ linalg.toeplitz(rho ** np.arange(len(X))) @ Q
-    mean = Q.T @ (kappa * ar1_residual_covariance(X, rho)) @ Q
+    W, T = np.linalg.qr(X)  # X = WT, and W has orthonormal columns.
+    truth = W.T @ linalg.toeplitz(rho ** np.arange(len(X))) @ W
+    mean = W.T @ (kappa * ar1_residual_covariance(X, rho)) @ W
     return inv(T) @ linalg.sqrtm(truth) @ inv(linalg.sqrtm(mean)) @ T
 
 
