@@ -109,7 +109,7 @@ def rao(LR: float, r: int, c: float, nu: float, n: int) -> float:
 
 def cluster_weights(groups: Array) -> Array:
     r""":math:`\kappa_{st} = 1` if rows :math:`s` and :math:`t` are in one group, and otherwise 0
-    (:prf:ref:`thm-sandwich`). The estimators multiply this by
+    (:prf:ref:`thm-sandwich`). The convention ``"cr1"`` multiplies this by
     :math:`\frac{G}{G - 1}\frac{n - 1}{n - k}`, for :math:`G` groups.
 
     Args:
@@ -162,7 +162,7 @@ def delta_method(f: Callable[[Array], Array], b: Array, V: Array) -> Array:
 
 
 def leverage_correction(X: Array, kappa: Array) -> Array:
-    r"""The block-diagonal :math:`A` with blocks :math:`M_{gg}^{-1/2}`, which corrects the residuals
+    r"""The block-diagonal matrix with blocks :math:`M_{gg}^{-1/2}`, which corrects the residuals
     of each cluster (:prf:ref:`thm-leverage`). With ``kappa`` the identity, it gives HC2.
 
     Args:
@@ -178,8 +178,9 @@ def leverage_correction(X: Array, kappa: Array) -> Array:
 
 
 def satterthwaite(a: Array, kappa: Array, Psi: Array) -> float:
-    r"""The degrees of freedom :math:`(\operatorname{tr} G)^2 / \operatorname{tr} G^2` of the
-    variance :math:`\sum_s\sum_t\kappa_{st}a_s\hat u_sa_t\hat u_t` (:prf:ref:`thm-satterthwaite`).
+    r"""The degrees of freedom :math:`(\operatorname{tr}\Gamma)^2 / \operatorname{tr}\Gamma^2`
+    of the variance :math:`\sum_s\sum_t\kappa_{st}a_s\hat u_sa_t\hat u_t`
+    (:prf:ref:`thm-satterthwaite`).
 
     Args:
         a: The weight of each residual, n × 1; or a column for each independent equation.
@@ -190,5 +191,5 @@ def satterthwaite(a: Array, kappa: Array, Psi: Array) -> float:
     >>> float(textbook.satterthwaite(ones, np.eye(4), textbook.residual_maker(ones)))
     3.0
     """
-    G = kappa @ (Psi * (a @ a.T))
-    return np.trace(G) ** 2 / np.trace(G @ G)
+    Gamma = kappa @ (Psi * (a @ a.T))
+    return np.trace(Gamma) ** 2 / np.trace(Gamma @ Gamma)
