@@ -1,4 +1,4 @@
-"""A quick part of `benchmarks/sizes.py`: true hypotheses are seldom rejected, and false ones are."""
+"""A quick part of `benchmarks/sizes.py`: tests seldom reject a truth, and do find an effect."""
 
 import numpy as np
 import pytest

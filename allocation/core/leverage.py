@@ -173,6 +173,12 @@ class Leverage:
         return within.crossing(self.cov_type.groups) if within else []
 
     @cached_property
+    def _substantial(self) -> list[int]:
+        """Those of them in which one cluster could hold a thousandth of a level."""
+        within, largest = self.cov_type.within, np.bincount(self.units, self.cov_type.weights).max()
+        return [i for i in self._crossing if within and largest > 1e-3 * within.sizes[i].min()]
+
+    @cached_property
     def _of_effects(self) -> Array:
         within, weights = self.cov_type.within, self.cov_type.weights
         leverage = within.leverage(within.codes) if within else np.zeros(len(self.units))
@@ -184,7 +190,8 @@ class Leverage:
         within, n = self.cov_type.within, len(self.units)
         if not (within and self._crossing and self.cov_type.groups):
             return None
-        if n * sum(map(len, within.sizes[self._crossing[0] :])) > MOST_CELLS:
+        levels = sum(map(len, within.sizes[self._crossing[0] :]))
+        if n * levels > MOST_CELLS or not self._substantial:
             return None
         return within.coordinates(sparse.eye_array(n, format="csr"), np.arange(n), self._crossing)
 
@@ -205,14 +212,13 @@ class Leverage:
         if not (within and self._is_by_cell):
             return V
         w = np.ones(rows.shape) if weights is None else weights[rows]
-        for sizes, codes in ((within.sizes[i], within.codes[i][rows]) for i in self._crossing):
-            if w.sum(axis=1).max() > SLIGHT / 10 * sizes.min():
-                keys = codes + len(sizes) * np.arange(len(rows))[:, None]
-                cells, places = np.unique(keys.ravel(), return_inverse=True)
-                D = sparse.csr_array((np.sqrt(w).ravel(), places, np.arange(w.size + 1)))
-                totals = np.bincount(places, w.ravel())
-                gain = (_root_inverse(1 - totals / sizes[cells % len(sizes)], 1e-8) - 1) / totals
-                V = V + (D @ (gain[:, None] * (D.T @ V.reshape(w.size, -1)))).reshape(V.shape)
+        for sizes, codes in ((within.sizes[i], within.codes[i][rows]) for i in self._substantial):
+            keys = codes + len(sizes) * np.arange(len(rows))[:, None]
+            cells, places = np.unique(keys.ravel(), return_inverse=True)
+            D = sparse.csr_array((np.sqrt(w).ravel(), places, np.arange(w.size + 1)))
+            totals = np.bincount(places, w.ravel())
+            gain = (_root_inverse(1 - totals / sizes[cells % len(sizes)], 1e-8) - 1) / totals
+            V = V + (D @ (gain[:, None] * (D.T @ V.reshape(w.size, -1)))).reshape(V.shape)
         return V
 
 

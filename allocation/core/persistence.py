@@ -77,10 +77,13 @@ def _matching_rho(E: Array, Q: Array) -> float:
         Y = _times_omega(Q, rho)
         return ((n - 1) * rho - np.vdot(Z, Y)) / (n - np.vdot(Q, Y)) - observed
 
-    low, high = -highest_rho(n), highest_rho(n)
-    if excess(low) * excess(high) > 0:
-        return high if excess(high) < 0 else low
-    return optimize.brentq(excess, low, high, xtol=1e-10)
+    # Near the edge the expected autocorrelation can turn back, so take the nearest crossing.
+    start = np.clip(observed, -highest_rho(n), highest_rho(n))
+    direction = 1 if excess(start) < 0 else -1
+    for rho in start + (direction * highest_rho(n) - start) * np.array([0.2, 0.5, 0.8, 1]):
+        if direction * excess(rho) > 0:
+            return optimize.brentq(excess, start, rho, xtol=1e-10)
+    return float(rho)
 
 
 def _times_omega(Q: Array, rho: float) -> Array:

@@ -178,7 +178,7 @@ def clusters(groups: Array, width: int, chosen: Array | bool = True) -> Iterator
     starts = np.cumsum(sizes) - sizes
     for size in np.unique(sizes[np.broadcast_to(chosen, sizes.shape)]):
         alike = starts[(sizes == size) & chosen]
-        count = max(1, min(2**13 // size, 2**18 // width))
+        count = max(1, min(2**12 // size, 2**16 // width))
         for first in range(0, len(alike), count):
             yield order[alike[first : first + count, None] + np.arange(size)]
 

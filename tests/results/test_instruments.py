@@ -74,7 +74,9 @@ def test_there_must_be_something_to_test():
         al.iv(MODEL, survey(), "v").overidentification()
 
 
-def test_hansens_pvalue_is_near_chi2_in_a_large_sample_with_outlying_instruments():
+def test_outlying_instruments_cost_hansens_test_degrees_of_freedom():
     instruments = "log(income) + I(log(income)**2) + age + children"
     test = al.iv(ENGEL, al.datasets.load("budget_uk"), instruments, cov="hc1").overidentification()
-    close(test.pvalue, stats.chi2.sf(test.statistic, 5), 0.1)
+    # Five households hold over a third of the spare instrument's variation.
+    assert stats.chi2.sf(test.statistic, 5) < test.pvalue
+    assert float(test.correction.strip(")").split(", ")[1]) < 100
