@@ -66,13 +66,21 @@ def search(
 
     _require_stationary(partial(profile, exact=False))
     best = _highest(profile, [*INSIDE, ALMOST_ONE])
-    # Estimating B soaks up some of every slow swing, so the likelihood's own ρ is too low.
-    highest = max(highest_rho(n), best.rho)
-    bounds, options = (max(best.rho - 0.3, -ALMOST_ONE), highest), {"xatol": 1e-8}
-    found = optimize.minimize_scalar(
-        lambda rho: -_restricted_height(profile(rho)), bounds=bounds, options=options
-    )
-    return best, profile(found.x)
+    return best, profile(_least_biased(profile, best.rho, n))
+
+
+def _least_biased(profile: Callable[[float], Profile], likeliest: float, n: int) -> float:
+    """Estimating B soaks up some of every slow swing, so the likelihood's own ρ is too low."""
+
+    def slope(rho: float) -> float:
+        step = 1e-4 * (1 - abs(rho))
+        above, below = (_restricted_height(profile(rho + h)) for h in (step, -step))
+        return (above - below) / step
+
+    low, high = max(likeliest - 0.3, -EDGE), max(highest_rho(n), likeliest)
+    if slope(high) >= 0:
+        return high
+    return low if slope(low) <= 0 else optimize.brentq(slope, low, high, xtol=1e-10)
 
 
 def highest_rho(n: int) -> float:

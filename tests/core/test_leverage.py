@@ -26,7 +26,6 @@ def compare(monkeypatch, fit, shortcut, exact, se_gap, df_gap):
                 patch.setattr(leverage, name, value)
             tables.append(fit().tidy()[["std_error", "df"]])
     gaps = (tables[0] / tables[1] - 1).abs().max(skipna=False)
-    print(f"gaps: {gaps.std_error:.1e} in errors, {gaps.df:.1e} in degrees of freedom")
     assert gaps.max() > 0, "The shortcut was not taken."
     assert gaps.std_error <= se_gap
     assert gaps.df <= df_gap
