@@ -1,6 +1,6 @@
 """How often tests reject a true hypothesis at 5%: uv run python tests/benchmarks/sizes.py
 
-It prints every rate, and takes about a quarter of an hour. Give a number of samples, or words from
+It prints every rate, and takes about ten minutes. Give a number of samples, or words from
 the designs' names, for less. Each design returns p-values for a hypothesis that is true when its
 `effect` is 0, and plainly false when it is 1.
 """
