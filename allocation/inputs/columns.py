@@ -114,6 +114,11 @@ def read(
     return columns, empty
 
 
+def length(columns: Columns) -> int:
+    """Count the rows."""
+    return len(next(iter(columns.values()), ()))
+
+
 def take(columns: Columns, rows: Array | list[int] | slice) -> Columns:
     """Pick some rows."""
     return {name: values[rows] for name, values in columns.items()}

@@ -49,18 +49,23 @@ class FormulaRegressors:
     def matrix(self, new: Table) -> tuple[Array, pd.Index]:
         """Give X and its row labels. A row with an empty cell is all NaN."""
         data = columns.as_frame(new)
-        stored = {name: columns.find(data, name) for name in self.dtypes}
-        read, empty = columns.read(stored, self.numeric)
-        kept = ~np.logical_or.reduce([np.zeros(len(data), bool), *empty.values()])
+        read, kept = self.read(data)
         X = np.full((len(data), len(self.side.column_names)), np.nan)
         if kept.any():
-            read = columns.keep(read, kept)
-            read = {name: _converted(name, v, self.dtypes[name]) for name, v in read.items()}
-            if self.derived:
-                read[self.derived.name] = self.derived.values(read)
             X[kept] = self.side.matrix(read, data.index[kept])
             self.side.require_row_by_row("mean something else in new data", read)
         return X, data.index
+
+    def read(self, data: pd.DataFrame) -> tuple[Columns, Array]:
+        """Give the columns of the rows that have no empty cell, and a mask of those rows."""
+        stored = {name: columns.find(data, name) for name in self.dtypes}
+        read, empty = columns.read(stored, self.numeric)
+        kept = ~np.logical_or.reduce([np.zeros(len(data), bool), *empty.values()])
+        read = columns.keep(read, kept)
+        read = {name: _converted(name, v, self.dtypes[name]) for name, v in read.items()}
+        if self.derived:
+            read[self.derived.name] = self.derived.values(read)
+        return read, kept
 
 
 def _converted(name: str, values: Any, dtype: Any) -> Any:

@@ -15,7 +15,7 @@ from ..core.linalg import Array
 from ..core.within import Within
 from ..errors import AllocationError, require_few_coefficients, row_name
 from . import formula
-from .columns import LARGEST_CELL, Columns, all_ordinary, require_seen, take
+from .columns import LARGEST_CELL, Columns, all_ordinary, length, require_seen, take
 from .formula import INTERCEPT, Terms, term_name, written
 from .materializer import Cells, Materializer
 from .rows import Rows
@@ -70,7 +70,7 @@ class Side:
         """
         for factor in itertools.filterfalse(formula.is_column, formula.factors(self.names)):
             read = {n: self.sample[n] for n in formula.variables([factor]) if n in self.sample}
-            n = len(next(iter(read.values()), ()))
+            n = length(read)
             numbers = [values for values in read.values() if values.dtype.kind in "fiuM"]
             ends = {0, n - 1, *(int(i) for v in numbers for i in (v.argmin(), v.argmax()))}
             parts = [*(take(read, [i]) for i in ends), take(read, slice(0, n, n // 1000 + 1))]
@@ -83,7 +83,7 @@ class Side:
 
     def _same_apart(self, factor: Factor, parts: list[Columns]) -> bool:
         def cells(part: Columns) -> Array:
-            n = len(next(iter(part.values())))
+            n = length(part)
             return np.asarray(self.evaluate([factor], part, n)[factor]).reshape(n, -1)
 
         joined = {name: pd.concat([pd.Series(p[name]) for p in parts]).array for name in parts[0]}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ..core.linalg import Array
 from ..core.within import Within
@@ -69,14 +70,32 @@ class Panel:
         given = read_labels("absorb", names if absorb is None else absorb, index, data)
         if len(given) != len(self.sets):
             raise AllocationError(f"The fit absorbed {self}. Give labels for each, in that order.")
-        codes = []
-        for place in self.order:
-            seen, found = self.sets[place], given[place]
-            known, labels = pd.Index(seen.labels), pd.Index(found.labels)
-            require_seen(seen.name, labels, known)
-            codes.append(np.append(known.get_indexer(labels), -1)[found.codes])
+        codes = [_matched(self.sets[place], given[place]) for place in self.order]
         self._require_connected(codes, index)
         return codes
+
+    def codes_in(self, data: pd.DataFrame | None, index: pd.Index) -> list[Array | None]:
+        """The same, with None for each set that is not a column of `data`."""
+        names = [] if data is None else [*map(str, data.columns), *data.index.names]
+        found = [each for each in self.sets if each.by_name and each.name in names]
+        if len(found) == len(self.sets):
+            return [*self.codes_of(data, None, index)]
+        if found and self.within.parts[-1].any():
+            raise AllocationError(f"The panel has unconnected parts, so at= needs both of {self}.")
+        given = {each.name: read_labels("absorb", each.name, index, data)[0] for each in found}
+        ordered = [self.sets[place] for place in self.order]
+        return [_matched(s, given[s.name]) if s.name in given else None for s in ordered]
+
+    def shares_of_levels(
+        self, averaging: sparse.csr_array, codes: Sequence[Array | None]
+    ) -> list[sparse.csr_array]:
+        """Average each set's dummies over groups of rows. Without codes, they are the sample's."""
+        return [
+            sparse.csr_array(np.tile(sizes / sizes.sum(), (averaging.shape[0], 1)))
+            if each is None
+            else averaging @ sparse.eye_array(len(sizes), format="csr")[each]
+            for each, sizes in zip(codes, self.within.sizes, strict=True)
+        ]
 
     def _require_connected(self, codes: list[Array], index: pd.Index) -> None:
         parts = [part[each] for part, each in zip(self.within.parts, codes, strict=True)]
@@ -90,6 +109,12 @@ class Panel:
                 f"Row {row_name(index, row)} pairs {listing(pair)}, from two parts of the panel "
                 "that no row connects, so the sum of their effects is unknown. Leave it out."
             )
+
+
+def _matched(seen: Labelling, found: Labelling) -> Array:
+    known, labels = pd.Index(seen.labels), pd.Index(found.labels)
+    require_seen(seen.name, labels, known)
+    return np.append(known.get_indexer(labels), -1)[found.codes]
 
 
 def effects_at(effects: Sequence[Array], codes: Sequence[Array]) -> Array:

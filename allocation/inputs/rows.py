@@ -81,7 +81,7 @@ def select(
     """Leave out, from every equation, each row with an empty cell or a weight of zero."""
     w = None
     if weights is not None:
-        name, values = _per_row("weights", weights, index, data)
+        name, values = per_row("weights", weights, index, data)
         w = numbers(values, name)
         empty = empty | empty_cells(w[:, None], [name], index)
         if (w < 0).any():
@@ -147,7 +147,7 @@ def read_labels(
             f"{keyword}= takes one or two columns, each by its name or as one value for each of "
             f"{count(len(index))}."
         )
-    columns = [(*_per_row(keyword, part, index, data), isinstance(part, str)) for part in parts]
+    columns = [(*per_row(keyword, part, index, data), isinstance(part, str)) for part in parts]
     return [Labelling(name, *label_codes(values, name), named) for name, values, named in columns]
 
 
@@ -164,9 +164,10 @@ def _seen_once(absorbed: list[Labelling], kept: Array | None) -> Array:
     return alone
 
 
-def _per_row(
+def per_row(
     keyword: str, given: object, index: pd.Index, data: pd.DataFrame | None
 ) -> tuple[str, pd.Series]:
+    """Read the name of a column, or one value for each row, and give it a name."""
     if isinstance(given, str) and data is not None:
         return given, find(data, given)
     if isinstance(given, pd.Series):
