@@ -17,6 +17,7 @@ from .models.partitioned import (
     partial_out,
 )
 from .models.sur import sur
+from .results.equation import Equation
 from .results.estimate import Estimate
 from .results.likelihood_ratio import lr_test
 from .results.result import Result
@@ -30,6 +31,7 @@ __all__ = [
     "ChiSquareTest",
     "ConvergenceError",
     "DemandResult",
+    "Equation",
     "Estimate",
     "LogitResult",
     "OmittedVariableBias",

@@ -70,27 +70,26 @@ class Model:
         """The mean of the model."""
         return self.features(B, X) @ B
 
-    def responses(self, B: Array, x: Array) -> tuple[Array, Array, Array]:
-        """At one row: the shares, and their derivatives in log spending and in log prices."""
+    def responses(self, B: Array, X: Array) -> tuple[Array, Array, Array]:
+        """At each row: the shares, and their derivatives in log spending and in log prices."""
         _, gamma, beta, lam, _ = self.parts(B)
-        _, price_slopes, real, b, features = (part[0] for part in self.state(B, x[None]))
-        to_spending = beta + 2 * lam * real / b
-        to_prices = (
-            gamma.T - np.outer(to_spending, price_slopes) - np.outer(lam, beta) * real**2 / b
-        )
+        _, price_slopes, real, b, features = self.state(B, X)
+        to_spending = beta + 2 * np.outer(real / b, lam)
+        to_prices = gamma.T - to_spending[:, :, None] * price_slopes[:, None]
+        to_prices -= np.multiply.outer(real**2 / b, np.outer(lam, beta))
         return features @ B / self.total, to_spending, to_prices
 
-    def compensation(self, B: Array, x: Array, log_factors: Array) -> float:
-        """The fraction by which spending must rise, to keep utility as it was at one row.
+    def compensation(self, B: Array, X: Array, log_factors: Array) -> Array:
+        """The fraction by which spending must rise, to keep utility as it was at each row.
 
         Utility is held where b/ℓ + λ′log p is.
         """
-        dearer = x.copy()
-        dearer[1 : len(log_factors) + 1] += log_factors
-        state, lam = self.state(B, np.vstack([x, dearer])), self.parts(B)[3]
-        (real, deflated), (b, new_b) = state.real_spending, state.b
-        divisor = b - real * (lam @ log_factors)
-        return float(np.expm1(new_b * real / divisor - deflated)) if divisor > 0 else np.nan
+        dearer = X.copy()
+        dearer[:, 1 : len(log_factors) + 1] += log_factors
+        old, new = self.state(B, X), self.state(B, dearer)
+        divisor = old.b - old.real_spending * (self.parts(B)[3] @ log_factors)
+        divisor[divisor <= 0] = np.nan
+        return np.expm1(new.b * old.real_spending / divisor - new.real_spending)
 
     def index_derivatives(self, state: State, free: Array) -> list[Array]:
         """Differentiate ℓ and, if it is a feature, ℓ²/b, along each column of `free`."""

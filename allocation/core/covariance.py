@@ -54,6 +54,7 @@ class Covariance:
         sandwich: The parts of a robust covariance.
         classical: The classical counterpart of a robust covariance.
         working: The working model that corrected it, for each way of pooling.
+        scores: The scores as they were corrected.
         cautious: Computes a two-way covariance without its subtraction, which cannot be negative.
         corrected: Computes the default that stands in for a convention in joint tests.
         simulate: Finds the p-value of a classical Wald statistic, where no formula does.
@@ -68,6 +69,7 @@ class Covariance:
     sandwich: Sandwich | None = None
     classical: "Covariance | None" = None
     working: tuple[Leverage | Persistence, ...] = ()
+    scores: Scores | None = None
     cautious: "Callable[[], Covariance] | None" = None
     corrected: "Callable[[], Covariance] | None" = None
     simulate: Callable[[float, Array], PValue] | None = None
@@ -173,9 +175,9 @@ def chosen(classical: Covariance, sandwich: Sandwich) -> Covariance:
 def divided_by_n(classical: Covariance, factor: float) -> Covariance:
     """Give back the bias of maximum likelihood."""
     scaled = from_covariance_of_c(classical.T, factor * classical.of_c(), classical.df)
-    return replace(
-        scaled, variances=factor * classical.variances, corrected=Lazy(replace, classical)
-    )
+    sigma = Lazy(np.multiply, factor, classical.sigma()) if classical.sigma else None
+    variances, corrected = factor * classical.variances, Lazy(replace, classical)
+    return replace(scaled, variances=variances, sigma=sigma, corrected=corrected)
 
 
 def _robust(classical: Covariance, sandwich: Sandwich) -> Covariance:
@@ -199,9 +201,8 @@ def _robust(classical: Covariance, sandwich: Sandwich) -> Covariance:
         found = replace(found, cautious=Lazy(_robust, classical, added))
         if (found.variances < CANCELLED * classical.variances).any():
             return _robust(classical, added)
-    found = replace(
-        found, sigma=classical.sigma, sandwich=sandwich, classical=classical, working=working
-    )
+    found = replace(found, sigma=classical.sigma, sandwich=sandwich, classical=classical)
+    found = replace(found, working=working, scores=scores)
     found.mark_unknown(found.variances, classical.variances)
     return found
 

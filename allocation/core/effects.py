@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .likelihoods import Sample, mean_shares
+from .likelihoods import mean_shares
 from .linalg import Array, blocks, row_kronecker
 
 
@@ -22,28 +22,34 @@ class Slope(NamedTuple):
     columns: Array
     derivatives: Array | None
 
+    def at(self, rows: slice | Array) -> "Slope":
+        """Keep some rows."""
+        return self if self.derivatives is None else Slope(self.columns, self.derivatives[rows])
 
-def average_slopes(sample: Sample, B: Array, slopes: Sequence[Slope]) -> tuple[Array, Array]:
+
+def average_slopes(
+    B: Array, T: Array, X: Array, weights: Array, slopes: Sequence[Slope]
+) -> tuple[Array, Array]:
     """Average each share's derivative in each variable. Give them and J, by variable and share."""
     (k, m), count = B.shape, len(slopes)
     effects, J = np.zeros((count, m)), np.zeros((count, m, m, k))
     moments = np.zeros((count * m, m * k))
-    for rows in blocks(len(sample.X), m * max(k, count)):
-        p = mean_shares(B, sample.X[rows]).T
-        weighted = p * _row_weights(sample, rows)
+    for rows in blocks(len(X), m * max(k, count)):
+        p = mean_shares(B, X[rows]).T
+        weighted = p * weights[rows]
         mean_S = _weighted_S(p, weighted)
         each_row = np.empty((count, *p.shape))
         for i, (columns, derivatives) in enumerate(slopes):
             if derivatives is None:
                 index_slopes = B[columns].T
-                J[i] += mean_S[:, :, None] * sample.T[columns[0]]
+                J[i] += mean_S[:, :, None] * T[columns[0]]
             else:
                 index_slopes = B[columns].T @ derivatives[rows].T
                 for column, derivative in zip(columns, derivatives[rows].T, strict=True):
-                    J[i] += _weighted_S(p, weighted * derivative)[:, :, None] * sample.T[column]
+                    J[i] += _weighted_S(p, weighted * derivative)[:, :, None] * T[column]
             each_row[i] = weighted * (index_slopes - (p * index_slopes).sum(axis=0))
         effects += each_row.sum(axis=2)
-        moments += each_row.reshape(count * m, -1) @ row_kronecker(p.T, sample.X[rows] @ sample.T)
+        moments += each_row.reshape(count * m, -1) @ row_kronecker(p.T, X[rows] @ T)
     # A[i, j, r, s] averages (effect of i on j) × p_r × q_s. The product rule gives the rest.
     A = moments.reshape(count, m, m, k)
     J -= A + A.swapaxes(1, 2)
@@ -51,22 +57,18 @@ def average_slopes(sample: Sample, B: Array, slopes: Sequence[Slope]) -> tuple[A
     return effects, J.reshape(count, m, m * k)
 
 
-def average_shares(sample: Sample, B: Array, X: Array) -> tuple[Array, Array]:
-    """Average the shares at other values of the regressors. Give them and J."""
+def average_shares(B: Array, T: Array, X: Array, weights: Array) -> tuple[Array, Array]:
+    """Average the shares. Give them and J."""
     k, m = B.shape
     shares, J = np.zeros(m), np.zeros((m, m, k))
     for rows in blocks(len(X), m * m):
         p = mean_shares(B, X[rows]).T
-        weighted = p * _row_weights(sample, rows)
+        weighted = p * weights[rows]
         shares += weighted.sum(axis=1)
         J -= (row_kronecker(weighted.T, p.T).T @ X[rows]).reshape(m, m, k)
     # The rows of S sum to zero, which gives its diagonal.
     J[range(m), range(m)] -= J.sum(axis=1)
-    return shares, (J @ sample.T).reshape(m, m * k)
-
-
-def _row_weights(sample: Sample, rows: slice) -> Array | float:
-    return (1 if sample.weights is None else sample.weights[rows]) / len(sample.X)
+    return shares, (J @ T).reshape(m, m * k)
 
 
 def _weighted_S(p: Array, weighted: Array) -> Array:

@@ -62,16 +62,20 @@ class Within:
             solution[self._free] = linalg.cho_solve(self._factor, right_sides[self._free])
         return solution
 
+    def solve(self, sums: list[Array]) -> list[Array]:
+        """Solve the dummies' normal equations, given their right sides for each set."""
+        first = (sums[0].T / self.sizes[0]).T
+        if len(sums) == 1:
+            return [first]
+        second = self._solve(sums[1] - self.means.T @ sums[0])
+        return [first - self.means @ second, second]
+
     def remove(self, A: Array) -> list[Array]:
         """Replace each column of A by its residuals. Return each set's coefficients."""
         effects = [np.empty((len(size), A.shape[1])) for size in self.sizes]
         for j, column in enumerate(A.T):
             weighted = column if self._weights is None else column * self._weights
-            sums = [np.bincount(each, weighted) for each in self.codes]
-            found = [sums[0] / self.sizes[0]]
-            if len(sums) == 2:
-                second = self._solve(sums[1] - self.means.T @ sums[0])
-                found = [found[0] - self.means @ second, second]
+            found = self.solve([np.bincount(each, weighted) for each in self.codes])
             for codes, coefficients, kept in zip(self.codes, found, effects, strict=True):
                 column -= coefficients[codes]
                 kept[:, j] = coefficients

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,21 +12,12 @@ import numpy as np
 
 from ..core.almost_ideal import Model
 from ..core.linalg import Array
-from ..errors import (
-    AllocationError,
-    nearest,
-    require_choice,
-)
-from ..results.estimate import Estimate, Quantity, differentiate, with_errors
+from ..errors import AllocationError, nearest, require_choice
+from ..inputs.rows import PerRow
+from ..results.estimate import Estimate, differentiate, with_errors
+from ..results.places import At, choose
 from ..results.result import Result
-from .elasticities import (
-    OF_A_CONSUMER,
-    ElasticityKind,
-    Place,
-    as_table,
-    mean_at,
-    require_positive_shares,
-)
+from .elasticities import OF_A_CONSUMER, ElasticityKind, as_estimate, require_positive_shares
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,7 +32,7 @@ class AidsResult(Result):
         """The constant in :math:`\\log P`."""
         return self._model.alpha0
 
-    def elasticities(self, kind: ElasticityKind, at: Place = None) -> Estimate:
+    def elasticities(self, kind: ElasticityKind, at: At = None, by: PerRow = None) -> Estimate:
         """Differentiate the model's predictions, with quantities in rows and prices in columns.
 
         The standard errors let the shares vary with the coefficients.
@@ -49,28 +40,34 @@ class AidsResult(Result):
         Args:
             kind: ``"expenditure"`` (a series), ``"marshallian"`` or ``"hicksian"``.
             at: A row's label, or a frame for the mean of its log prices, log spending and
-                controls. Left out, it is the sample's mean of those.
+                controls. Left out, it is the sample's mean of those. A frame that has the fit's
+                column of weights is weighted.
+            by: A column of `at`, or one label for each row. Each group is taken at its own mean,
+                and becomes the outermost row label.
 
         Returns:
             An :class:`Estimate` of a series by good for ``"expenditure"``, and otherwise of a
             frame, goods × prices.
         """
         require_choice("kind", kind, OF_A_CONSUMER)
-        x = self._regressors_at(at)
-        require_positive_shares(self._model.responses(self.fit.parameters, x)[0], self.equations)
+        places = choose(self.design, at, by)
+        X = places.averaging @ places.X
+        require_positive_shares(self._model.responses(self.fit.parameters, X)[0], self.equations)
 
         def at_coefficients(B: Array) -> Array:
-            shares, to_spending, to_prices = self._model.responses(B, x)
+            shares, to_spending, to_prices = self._model.responses(B, X)
             expenditure = 1 + to_spending / shares
             if kind == "expenditure":
                 return expenditure
-            marshallian = to_prices / shares[:, None] - np.eye(len(shares))
-            return marshallian + (np.outer(expenditure, shares) if kind == "hicksian" else 0)
+            marshallian = to_prices / shares[:, :, None] - np.eye(len(self.equations))
+            return marshallian + (kind == "hicksian") * expenditure[:, :, None] * shares[:, None]
 
-        table = as_table(at_coefficients(self.fit.parameters), kind, self.equations)
-        return self._with_errors(table, at_coefficients)
+        values, J = at_coefficients(self.fit.parameters), differentiate(at_coefficients, self.fit)
+        return as_estimate(self, places, kind, values, J)
 
-    def compensation(self, factors: Mapping[str, float], at: Place = None) -> Estimate:
+    def compensation(
+        self, factors: Mapping[str, float], at: At = None, by: PerRow = None
+    ) -> Estimate:
         """Find the compensating variation: the fraction by which spending must rise, to leave a
         household as well off after prices change.
 
@@ -78,9 +75,10 @@ class AidsResult(Result):
             factors: What each price is multiplied by, such as ``{"p_rent": 1.10}``. Any other
                 price stays as it is.
             at: The household, as in ``elasticities``.
+            by: Groups of households, as in ``elasticities``.
 
         Returns:
-            An :class:`Estimate` of one number, in which 0.02 means 2% of spending.
+            An :class:`Estimate` of one number, or of a series by group. 0.02 means 2% of spending.
         """
         if not hasattr(factors, "items"):
             raise AllocationError(f"Give the factors by name, as in {{'{self._prices[0]}': 1.1}}.")
@@ -96,19 +94,14 @@ class AidsResult(Result):
                     "10% is 1.1."
                 )
             log_factors[self._prices.index(name)] = math.log(factor)
-        at_coefficients = partial(
-            self._model.compensation, x=self._regressors_at(at), log_factors=log_factors
+        places = choose(self.design, at, by)
+        cost = partial(
+            self._model.compensation, X=places.averaging @ places.X, log_factors=log_factors
         )
-        value = at_coefficients(self.fit.parameters)
-        if not math.isfinite(value):
+        values = cost(self.fit.parameters)
+        if not np.isfinite(values).all():
             raise AllocationError(
                 "In this model no finite spending makes up for those prices. Try a smaller change."
             )
-        return self._with_errors(value, at_coefficients)
-
-    def _regressors_at(self, at: Place) -> Array:
-        return mean_at(at, self.design, self.design.X, lambda new: self.design.new_rows(new).X)
-
-    def _with_errors(self, value: Quantity, f: Callable[[Array], Quantity]) -> Estimate:
-        J = differentiate(f, self.fit.parameters, self.fit.covariance)
-        return with_errors(value, J, self.fit.covariance, ("quantity", "price"))
+        table, J = places.table(values, name="compensation"), differentiate(cost, self.fit)
+        return with_errors(table, J, self.fit.covariance, ("quantity", "price"), places.notes)

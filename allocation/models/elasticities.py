@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from ..core.linalg import Array
-from ..errors import AllocationError, listing, require_choice, row_name
-from ..inputs.columns import Columns, Table, as_frame, find, has_named_columns, numbers
+from ..errors import AllocationError, listing, require_choice
+from ..inputs.columns import Columns, find, numbers
 from ..inputs.design import Design
 from ..inputs.from_formula import FormulaRegressors
-from ..inputs.rows import Rows, select
-from ..results.estimate import Estimate, labelled, with_errors
+from ..inputs.rows import PerRow, Rows
+from ..results.estimate import Estimate, with_errors
+from ..results.places import At, Places, choose
 from ..results.result import Result
 
 ElasticityKind: TypeAlias = Literal["price", "allen", "expenditure", "marshallian", "hicksian"]
-# The label of a row, some rows, or None for the whole sample.
-Place: TypeAlias = Hashable | Table
 OF_A_FIRM: tuple[ElasticityKind, ...] = ("price", "allen")
 OF_A_CONSUMER: tuple[ElasticityKind, ...] = ("expenditure", "marshallian", "hicksian")
 
@@ -61,7 +59,7 @@ class DemandResult(Result):
 
     _among_controls: tuple[str, ...]  # Prices or expenditure that the controls use too.
 
-    def elasticities(self, kind: ElasticityKind, at: Place = None) -> Estimate:
+    def elasticities(self, kind: ElasticityKind, at: At = None, by: PerRow = None) -> Estimate:
         """Compute elasticities, with quantities in rows and prices in columns.
 
         They are the derivatives of the model's predictions. The standard errors hold the shares
@@ -72,7 +70,10 @@ class DemandResult(Result):
                 ``"marshallian"`` or ``"hicksian"`` for LA-AIDS.
             at: A row's label, for its regressors and fitted shares; or a frame, for the mean of
                 its regressors and the fitted shares there. Left out, the shares are the sample
-                means: fitted ones for the translog, and observed ones for LA-AIDS.
+                means: fitted ones for the translog, and observed ones for LA-AIDS. A frame that has
+                the fit's column of weights is weighted.
+            by: A column of `at`, or one label for each row. Each group is taken at its own mean,
+                and becomes the outermost row label.
 
         Returns:
             An :class:`Estimate` of a series by good for ``"expenditure"``, and otherwise of a
@@ -85,47 +86,49 @@ class DemandResult(Result):
         index = self._price_index()
         require_choice("kind", kind, OF_A_CONSUMER if index else OF_A_FIRM)
         require_no_controls_on(self._among_controls)
-        design, B, total = self.design, self.fit.parameters, self.design.total or 1
-        if index and at is None:
-            s = design.rows.mean(design.Y + design.offset()) / total
-        else:
-            s = mean_at(at, design, self.fitted, self.predict) / total
-        require_positive_shares(s, self.equations)
+        design, total = self.design, self.design.total or 1
+        places = choose(design, at, by)
+        if places.data is not None and design.panel:  # The shares need each row's own effects.
+            design.panel.codes_of(places.data, None, places.data.index)
+        X, offset = places.linear_means(design)
+        shares = weights = (self.fit.predict(X) + offset) / total
+        if index and at is None and by is None:
+            shares = weights = self._observed(places, index)
+        elif index:
+            fixed = np.broadcast_to(index.mean_shares or 0, shares.shape)
+            weights = self._observed(places, index) if index.stone else fixed
+        require_positive_shares(shares, self.equations)
+        each = [self._at_shares(kind, *pair) for pair in zip(shares, weights, strict=True)]
+        values, J = np.array([part[0] for part in each]), np.vstack([part[1] for part in each])
+        return as_estimate(self, places, kind, values, J)
 
-        # Each elasticity of good i is a constant, plus A times that good's own coefficients.
-        (k, m), first = B.shape, first_price(design)
+    def _at_shares(self, kind: ElasticityKind, s: Array, weights: Array) -> tuple[Array, Array]:
+        """Each elasticity of good i is a constant, plus A times that good's own coefficients."""
+        B, total = self.fit.parameters, self.design.total or 1
+        (k, m), first = B.shape, first_price(self.design)
         A, constant = np.eye(m, k, first), s - np.eye(m)
         if kind == "allen":
             A, constant = A / s[:, None], constant / s
         elif kind == "expenditure":
             A, constant = np.eye(1, k, first + m), np.ones((m, 1))
-        elif index:
-            weights = s if at is None else self._index_weights(index, at)
-            if kind == "marshallian":
-                A[:, first + m], constant = -weights, -np.eye(m)
-            else:
-                A[:, first + m] = s - weights
-        values = constant + (A @ B).T / (s[:, None] * total)
+        elif kind == "marshallian":
+            A[:, first + m], constant = -weights, -np.eye(m)
+        elif kind == "hicksian":
+            A[:, first + m] = s - weights
         J = np.kron(np.diag(1 / (s * total)), A @ self.fit.covariance.T)
-        table = as_table(values, kind, self.equations)
-        return with_errors(table, J, self.fit.covariance, ("quantity", "price"))
+        return constant + (A @ B).T / (s[:, None] * total), J
 
     def _price_index(self) -> PriceIndex | None:
         assert isinstance(self.design.regressors, FormulaRegressors)
         derived = self.design.regressors.derived
         return derived if isinstance(derived, PriceIndex) else None
 
-    def _index_weights(self, index: PriceIndex, at: Place) -> Array:
-        if not index.stone:
-            return np.array(index.mean_shares)
-        if has_named_columns(at):
-            data = as_frame(at)
-            Y = np.array([numbers(find(data, name), name) for name in index.shares])
-            incomplete = 0 * self.predict(data).to_numpy()
-            return mean_at(at, self.design, (), lambda _: (Y / Y.sum(axis=0)).T + incomplete)
-        return (self.design.Y + self.design.offset())[_row(self.design, at)] / (
-            self.design.total or 1
-        )
+    def _observed(self, places: Places, index: PriceIndex) -> Array:
+        """Each group's mean of the shares themselves."""
+        Y = self.design.Y + self.design.offset()
+        if places.data is not None:
+            Y = np.column_stack([numbers(find(places.data, name), name) for name in index.shares])
+        return places.averaging @ (Y / Y.sum(axis=1, keepdims=True))
 
 
 def first_price(design: Design) -> int:
@@ -133,39 +136,16 @@ def first_price(design: Design) -> int:
     return int(design.terms[0] == "Intercept")
 
 
-def as_table(
-    values: Array, kind: ElasticityKind, goods: tuple[str, ...]
-) -> pd.DataFrame | pd.Series:
-    """Label elasticities."""
+def as_estimate(
+    result: Result, places: Places, kind: ElasticityKind, values: Array, J: Array
+) -> Estimate:
+    """Label each group's elasticities."""
+    goods = result.equations
     if kind == "expenditure":
-        return pd.Series(values.ravel(), goods, name=kind)
-    return labelled(values, goods, goods)
-
-
-def mean_at(at: Place, design: Design, in_sample: Table, of_new: Callable[[Table], Table]) -> Array:
-    """Average a table over the sample, take a labelled row of it, or average it over new rows."""
-    if at is None:
-        return design.rows.mean(np.asarray(in_sample))
-    if not has_named_columns(at):
-        return np.asarray(in_sample)[_row(design, at)]
-    A, data = np.asarray(of_new(at)), as_frame(at)
-    weights = design.rows.weights_column if design.rows.weights_column in data else None
-    rows = select(data.index, {"at=": np.isnan(A).any(axis=1)}, data, weights)
-    return rows.mean(rows.take(A))
-
-
-def _row(design: Design, label: Place) -> int:
-    index = design.rows.index
-    try:
-        places = np.arange(len(index))[index.get_loc(label)]
-    except (KeyError, TypeError, ValueError, pd.errors.InvalidIndexError):
-        places = np.empty(0)
-    if places.size != 1:
-        raise AllocationError(
-            f"at= must be a frame, or label exactly one row of the fit, and at={str(label)[:60]} "
-            f"is neither. The labels run from {row_name(index, 0)} to {row_name(index, -1)}."
-        )
-    return int(places.item())
+        table = places.table(values.reshape(-1, len(goods)), goods, name=kind)
+    else:
+        table = places.table(values, goods, goods)
+    return with_errors(table, J, result.fit.covariance, ("quantity", "price"), places.notes)
 
 
 def require_no_controls_on(names: tuple[str, ...]) -> None:
@@ -181,6 +161,6 @@ def require_positive_shares(shares: Array, goods: tuple[str, ...]) -> None:
     """Refuse a place where an elasticity is not defined."""
     if (shares <= 0).any():
         raise AllocationError(
-            f"The share of '{goods[shares.argmin()]}' is {shares.min():.3g} there, and "
+            f"The share of '{goods[shares.min(axis=0).argmin()]}' is {shares.min():.3g} there, and "
             "elasticities divide by it. Choose a place where every share is positive."
         )

@@ -28,6 +28,8 @@ from .arguments import NUMERIC_TOTAL, cov_text, describe
 from .logit_result import LogitResult
 from .ols import regress
 
+SUM_TO_ZERO = "Each row sums to 0. The gap between two shares' is the effect on their log-odds."
+
 
 @describe(
     total=NUMERIC_TOTAL,
@@ -139,7 +141,9 @@ def dirichlet(
     likelihood = Likelihood(Lazy(float, point.value), Family.DIRICHLET)
     fit = _logit_fit("Dirichlet", sample, design, B, observed, cov_type, likelihood)
     note = f"Precision: {precision:.4g} ({precision_se:.3g})."
-    fit = replace(fit, precision=precision, precision_se=precision_se, footnotes=(note,))
+    fit = replace(
+        fit, precision=precision, precision_se=precision_se, footnotes=(SUM_TO_ZERO, note)
+    )
     return LogitResult(design, fit)
 
 
@@ -232,7 +236,9 @@ def _logit_fit(
         sigma=Lazy(_residual_covariance, sample, B),
         nobs=n,
         residual_df=n - k,
+        is_softmax=True,
         likelihood=likelihood,
+        footnotes=(SUM_TO_ZERO,),
     )
 
 

@@ -3,25 +3,37 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from ..core.absorbed_errors import WithEffects
 from ..core.covariance import Covariance
-from ..core.lazy import Lazy
 from ..core.linalg import Array
 from ..errors import AllocationError
 from ..inputs.columns import own_copy
-from . import tables
+from . import plots, tables
+from .fit import Fit
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Names: TypeAlias = Sequence[str] | pd.Index
 Quantity: TypeAlias = float | pd.Series | pd.DataFrame
 # The step of a numerical derivative, in standard errors.
 STEP = 1e-4
+AXES = ("row", "column")
+TESTS = ("estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high", "df")
+UNKNOWN = (
+    '"Unknown" means that the estimate rests on one cluster or one row, as with a single treated '
+    "unit. The fit matches that unit exactly, so no residual shows its error. Compare the estimate "
+    "with placebo estimates for the other units, or find more such units."
+)
 
 
 def labelled(values: Array, rows: Names, columns: Names) -> pd.DataFrame:
@@ -41,19 +53,65 @@ class Estimate:
         estimate: A number, a series or a frame.
         se: The standard errors, in the same shape.
         axes: What ``tidy`` calls the rows and the columns.
+        notes: Sentences that say which rows were left out, and how the rest were weighted.
     """
 
     estimate: Quantity
     se: Quantity
-    _df: Callable[[], Array]
-    axes: tuple[str, str] = ("row", "column")
+    axes: tuple[str, str]
+    notes: tuple[str, ...]
+    _J: Any  # Differentiates the cells, row by row. None if they are the coefficients.
+    _covariance: Covariance | WithEffects
 
     @property
     def df(self) -> Quantity:
         """The degrees of freedom of each quantity's t distribution, in the same shape."""
-        return shaped_like(
-            self.estimate, np.where(np.isnan(np.ravel(self.se)), np.nan, np.ravel(self._df()))
+        return shaped_like(self.estimate, np.where(np.isnan(np.ravel(self.se)), np.nan, self._df))
+
+    @cached_property
+    def _df(self) -> Array:
+        return np.ravel(self._covariance.df_of(self._J))
+
+    def delta(self, f: Callable[[Any], Quantity]) -> Estimate:
+        """Find standard errors for any smooth function of these quantities, such as a difference.
+
+        Args:
+            f: Takes something shaped like ``estimate``, and returns a number, a series or a frame.
+
+        Returns:
+            An :class:`Estimate` of what `f` gives.
+
+        Example:
+            >>> import allocation as al
+            >>> budget = al.datasets.load("budget_uk")
+            >>> fit = al.ols("food + I(1 - food) ~ children", budget)
+            >>> gap = fit.margins(budget, by="children").delta(lambda m: m.food[2] - m.food[1])
+            >>> print(round(gap.se / fit.se.food["children"], 6))
+            1.0
+        """
+        cells, errors = np.ravel(self.estimate), np.ravel(self.se)
+        steps = np.where(errors > 0, STEP * errors, 1e-6 * np.abs(cells) + 1e-12)
+        value, evaluate = checked_function(f, partial(shaped_like, self.estimate), cells)
+        moves = (step * (np.arange(len(cells)) == i) for i, step in enumerate(steps))
+        F = np.column_stack([_rise(evaluate, cells, move) for move in moves]) / steps
+        J = F @ self._J
+        J[np.abs(J) < 1e-7 * (np.abs(F) @ abs(self._J))] = 0  # What cancels is fixed.
+        keeps_groups = self._by is not None and np.ndim(value) and value.index.names[0] == self._by  # type: ignore[union-attr]
+        return with_errors(
+            value, J, self._covariance, self.axes if keeps_groups else AXES, self.notes
         )
+
+    def plot(self) -> Figure:
+        """Draw 95% intervals: lines with bands over numeric groups, and otherwise points.
+
+        Returns:
+            A Matplotlib figure.
+        """
+        table = self.tidy()
+        labels = list(table.columns[: table.columns.get_loc("estimate")])
+        grouped = self._by is not None
+        along = labels.pop(int(grouped and np.ndim(self.estimate) == 2)) if labels else None
+        return plots.intervals(table, along, labels[::-1], "Estimate", joined=grouped)
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
         """List the quantities, each with a test that it is zero and an interval.
@@ -66,17 +124,23 @@ class Estimate:
             ``std_error``, and ``p_value``, ``conf_low`` and ``conf_high`` follow from t(``df``).
         """
         estimate, se = self._frames()
-        labels = {}
+        labels: dict[Hashable, Any] = {}
+        by, index = self._by, estimate.index
         if np.ndim(self.estimate) == 2:
             labels[self.axes[1]] = estimate.columns.repeat(len(estimate))
-        if np.ndim(self.estimate):
-            labels[self.axes[0]] = list(estimate.index) * estimate.shape[1]
+        if by is not None:
+            name = "group" if by in (*self.axes, *TESTS) else by
+            labels[name] = index.get_level_values(0)[
+                np.tile(np.arange(len(index)), estimate.shape[1])
+            ]
+            index = index.droplevel(0) if index.nlevels > 1 else None
+        if np.ndim(self.estimate) and index is not None:
+            labels[self.axes[0]] = list(index) * estimate.shape[1]
         b, errors, df = (np.ravel(np.asarray(A), order="F") for A in (estimate, se, self.df))
         statistic = b / np.where(errors > 0, errors, np.nan)
         reach, tail = t_quantile(level, df) * errors, special.stdtr(df, -np.abs(statistic))
-        columns = {"estimate": b, "std_error": errors, "statistic": statistic, "p_value": 2 * tail}
-        interval = {"conf_low": b - reach, "conf_high": b + reach}
-        return pd.DataFrame(labels | columns | interval | {"df": df})
+        columns = b, errors, statistic, 2 * tail, b - reach, b + reach, df
+        return pd.DataFrame(labels | dict(zip(TESTS, columns, strict=True)))
 
     def to_latex(self, digits: int | None = None) -> str:
         """Write a table for LaTeX's ``booktabs``.
@@ -87,7 +151,7 @@ class Estimate:
         Returns:
             The LaTeX source of a ``tabular``, as a string.
         """
-        return tables.latex(tables.stacked(*self._frames(), 3, digits), [])
+        return tables.latex(tables.stacked(*self._frames(), 3, digits), self.notes)
 
     def _frames(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         def as_frame(quantity: Quantity) -> pd.DataFrame:
@@ -98,11 +162,16 @@ class Estimate:
 
         return as_frame(self.estimate), as_frame(self.se)
 
+    @property
+    def _by(self) -> Hashable:
+        """The outermost row label has a name only if it is a group."""
+        return getattr(self.estimate, "index", pd.Index([])).names[0] if self.axes != AXES else None
+
     def __repr__(self) -> str:
-        return tables.stacked(*self._frames(), 3).to_string()
+        return "\n".join([tables.stacked(*self._frames(), 3).to_string(), *self.notes])
 
     def _repr_html_(self) -> str:
-        return tables.html(tables.stacked(*self._frames(), 3))
+        return tables.html(tables.stacked(*self._frames(), 3), "", self.notes)
 
 
 def t_quantile(level: float, df: Array) -> Array:
@@ -113,11 +182,18 @@ def t_quantile(level: float, df: Array) -> Array:
 
 
 def with_errors(
-    value: Quantity, J: Array, covariance: Covariance, axes: tuple[str, str] = ("row", "column")
+    value: Quantity,
+    J: Array,
+    covariance: Covariance | WithEffects,
+    axes: tuple[str, str] = AXES,
+    notes: tuple[str, ...] = (),
 ) -> Estimate:
     """Finish the delta method. J differentiates the cells of `value`, row by row, in c."""
-    se = shaped_like(value, np.sqrt(covariance.known_variances(J)))
-    return Estimate(value, se, Lazy(covariance.df_of, J), axes)
+    errors = np.sqrt(covariance.known_variances(J))
+    notes = tuple(note for note in notes if note != UNKNOWN) + (UNKNOWN,) * bool(
+        np.isnan(errors).any()
+    )
+    return Estimate(value, shaped_like(value, errors), axes, notes, J, covariance)
 
 
 def shaped_like(value: Quantity, cells: Array) -> Quantity:
@@ -129,19 +205,42 @@ def shaped_like(value: Quantity, cells: Array) -> Quantity:
     return float(cells[0])
 
 
-def differentiate(f: Callable[[Array], Quantity], B: Array, covariance: Covariance) -> Array:
+def differentiate(f: Callable[[Array], Quantity], fit: Fit) -> Array:
     """Find J by central differences. Steps are taken in c, so the terms' units do not matter."""
-    k = covariance.T.shape[1]
+    B, covariance, k = fit.parameters, fit.covariance, fit.covariance.T.shape[1]
     steps = STEP * np.sqrt(np.abs((covariance.classical or covariance).of_c().diagonal()))
     J = np.zeros((np.size(f(B)), len(steps)))
     for i in np.flatnonzero(steps > 1e-12 * steps.max()):
         move = np.zeros_like(B)
         move[:, i // k] = steps[i] * covariance.T[:, i % k]
-        J[:, i] = (np.ravel(f(B + move)) - np.ravel(f(B - move))) / (2 * steps[i])
+        J[:, i] = _rise(f, B, move) / steps[i]
     return J
 
 
-def as_quantity(value: object) -> Quantity:
+def _rise(f: Callable[[Array], Quantity], at: Array, move: Array) -> Array:
+    return (np.ravel(f(at + move)) - np.ravel(f(at - move))) / 2
+
+
+def checked_function(
+    f: Callable[[Any], Quantity], label: Callable[[Array], Quantity], at: Array
+) -> tuple[Quantity, Callable[[Array], Quantity]]:
+    """Give the value of the caller's function, and the function as one of plain arrays."""
+    if not callable(f):
+        raise AllocationError("delta needs a function, such as lambda table: table.iloc[1] * 2.")
+
+    def evaluate(cells: Array) -> Quantity:
+        return _as_quantity(f(label(cells.copy())))
+
+    uneven = np.sin(np.arange(1, at.size + 1)).reshape(at.shape)
+    if not _rise(evaluate, at, 1e-9 * uneven * (np.abs(at) + 1e-9)).any():
+        raise AllocationError(
+            "The function does not change with its argument, so it has no error. Compute the "
+            "quantity from that argument. For predicted shares with errors, use .margins()."
+        )
+    return evaluate(at), evaluate
+
+
+def _as_quantity(value: object) -> Quantity:
     """Check what the caller's function gave."""
     try:
         cells = np.asarray(value, dtype=float)

@@ -73,6 +73,7 @@ class Fit:
         nobs: The number of observations.
         residual_df: That number, less the coefficients estimated in one equation.
         linear: None if the mean is not X B.
+        is_softmax: Whether it is the softmax of X B.
         likelihood: None where the estimator has none.
         footnotes: Sentences to print under the table.
         rho: The autoregressive coefficient of the errors.
@@ -95,6 +96,7 @@ class Fit:
     nobs: int
     residual_df: int
     linear: Linear | None = None
+    is_softmax: bool = False
     likelihood: Likelihood | None = None
     footnotes: tuple[str, ...] = ()
     rho: float | None = None

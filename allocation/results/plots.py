@@ -1,7 +1,6 @@
 """Pictures of a result. Matplotlib is imported at the first drawing."""
 
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -12,41 +11,81 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_PANELS = 36
+MOST_LABELS = 60
 MOST_VECTOR_POINTS = 5000
 # Names are text: a dollar sign must not start mathematics.
 AS_TEXT = {"parse_math": False, "usetex": False}
 
 
-def _panels(count: int, height: float, **shared: Any) -> tuple["Figure", Any]:
+def _panels(count: int, height: float) -> tuple["Figure", Any]:
     import matplotlib.pyplot as plt
 
     if count > MOST_PANELS:
-        raise AllocationError(f"{count} panels is past the limit of {MOST_PANELS}. Choose terms=.")
+        raise AllocationError(
+            f"{count} panels is past the limit of {MOST_PANELS}. Choose terms= or, for an "
+            "Estimate, pick a part with .delta(), as in .delta(lambda table: table.iloc[:, 0])."
+        )
     across = min(count, 2 if count == 4 else 3)
     down = math.ceil(count / across)
     size = (2.5 + 1.7 * across, height * down)
-    figure, axes = plt.subplots(
-        down, across, figsize=size, squeeze=False, layout="constrained", **shared
-    )
+    figure, axes = plt.subplots(down, across, figsize=size, squeeze=False, layout="constrained")
     for spare in axes.flat[count:]:
         spare.remove()
     return figure, axes.flat[:count]
 
 
-def coefficients(tidy: pd.DataFrame, terms: Sequence[str]) -> "Figure":
-    """Draw each term's coefficients across the equations."""
-    places = range(tidy.equation.nunique())
-    figure, axes = _panels(len(terms), 1.1 + 0.27 * len(places), sharey=True)
-    for ax, term in zip(axes, terms, strict=True):
-        rows = tidy[tidy.term == term]
-        ax.axvline(0, color="0.5", linewidth=0.8)
-        ax.errorbar(
-            rows.estimate, places, xerr=rows.conf_high - rows.estimate, fmt="o", markersize=4
+def intervals(
+    tidy: pd.DataFrame, along: str | None, panels: list[str], what: str, joined: bool = False
+) -> "Figure":
+    """Draw estimates `along` one label, in a panel for each value of some others."""
+    parts = list(tidy.groupby(panels, sort=False)) if panels else [((), tidy)]
+    drawn = [(", ".join(map(str, key)), along, rows) for key, rows in parts]
+    return _draw(drawn, what, joined)
+
+
+def coefficients(tidy: pd.DataFrame, terms: dict[str, list[str]]) -> "Figure":
+    """Draw a coefficient across the equations, and a term of many columns along its levels."""
+    drawn = []
+    for term, columns in terms.items():
+        rows = tidy[tidy.term.isin(columns)]
+        if len(columns) == 1:
+            drawn.append((term, "equation", rows))
+            continue
+        levels = rows.term.str.findall(r"\[(?:T\.)?([^]]*)\]").str.join(", ")
+        numbers = pd.to_numeric(levels, errors="coerce")
+        rows = rows.assign(**{term: levels if numbers.hasnans else numbers})
+        drawn += [(name, term, part) for name, part in rows.groupby("equation", sort=False)]
+    return _draw(drawn, "Coefficient", joined=False)
+
+
+def _draw(drawn: list[tuple[str, Any, pd.DataFrame]], what: str, joined: bool) -> "Figure":
+    places = [rows[along] if along else pd.Series([""]) for _, along, rows in drawn]
+    most = max((len(x) for x in places if x.dtype.kind not in "fiuM"), default=0)
+    if most > MOST_LABELS:
+        raise AllocationError(
+            f"{most:,} labels are too many to draw on one axis, which takes {MOST_LABELS}. Merge "
+            "some, or make them numbers."
         )
-        ax.set_title(term, **AS_TEXT)
-        ax.set_yticks(places, rows.equation, **AS_TEXT)
-        ax.set(xlabel="Coefficient, 95% interval", ylim=(len(places) - 0.5, -0.5))
-        ax.locator_params(axis="x", nbins=4)
+    figure, axes = _panels(len(drawn), 1.1 + 0.27 * most if most else 2.3)
+    for ax, (title, along, rows), x in zip(axes, drawn, places, strict=True):
+        reach, scale = rows.conf_high - rows.estimate, f"{what}, 95% interval"
+        ax.set_title(title, **AS_TEXT)
+        if x.dtype.kind not in "fiuM":
+            ax.errorbar(rows.estimate, range(len(x)), xerr=reach, fmt="o", markersize=4)
+            ax.set_yticks(range(len(x)), list(map(str, x)), **AS_TEXT)
+            ax.set(xlabel=scale, ylim=(len(x) - 0.5, -0.5))
+        elif joined and len(x) > 1:
+            ax.plot(x, rows.estimate)
+            ax.fill_between(x, rows.conf_low, rows.conf_high, alpha=0.25, linewidth=0)
+        else:
+            ax.errorbar(x, rows.estimate, yerr=reach, fmt="o", markersize=4)
+        if x.dtype.kind in "fiuM":
+            ax.set_xlabel(along, **AS_TEXT)
+            ax.set_ylabel(scale)
+        if not joined:
+            (ax.axhline if x.dtype.kind in "fiuM" else ax.axvline)(0, color="0.5", linewidth=0.8)
+        if x.dtype.kind != "M":
+            ax.locator_params(axis="x", nbins=4, integer=x.dtype.kind in "iu")
     return figure
 
 

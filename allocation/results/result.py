@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..core.lazy import Lazy
 from ..core.linalg import Array
 from ..errors import AllocationError, nearest
 from ..inputs.columns import Table
 from ..inputs.design import Design
 from ..inputs.restrictions import coefficient_labels
-from ..inputs.rows import PerRows
-from . import estimate, forecast, instruments, plots, portmanteau, tables, wald
-from .estimate import Estimate, Quantity, labelled
+from ..inputs.rows import PerRow, PerRows
+from . import estimate, forecast, instruments, margins, plots, portmanteau, tables, wald
+from .equation import Equation
+from .estimate import UNKNOWN, Estimate, Quantity, labelled
 from .fit import Fit
+from .places import At, choose
 from .wald import ChiSquareTest
 
 if TYPE_CHECKING:
@@ -28,11 +29,6 @@ if TYPE_CHECKING:
 CAUTIOUS = (
     "Two-way clustering gave a variance that is not positive, so the two one-way covariances were "
     "added, with nothing subtracted. The standard errors err on the large side."
-)
-UNKNOWN = (
-    '"Unknown" means that the estimate rests on one cluster or one row, as with a single treated '
-    "unit. The fit matches that unit exactly, so no residual shows its error. Compare the estimate "
-    "with placebo estimates for the other units, or find more such units."
 )
 
 
@@ -180,7 +176,8 @@ class Result:
         coefficients and that of the new observation, whose variance is taken to be the sample's.
         With ``ar1=True`` the rows are the periods that follow the sample, the last residual decays
         through them, and :math:`\\rho` is taken as known
-        (:doc:`chapter 15 </chapters/15-dynamics>`).
+        (:doc:`chapter 15 </chapters/15-dynamics>`). With lagged shares as columns it looks only one
+        step ahead, since it takes each row's lags as known; that chapter shows how to go further.
 
         Args:
             new: Rows in the form that ``predict`` takes.
@@ -301,16 +298,74 @@ class Result:
             >>> round(no_sand.estimate, 1), round(no_sand.se, 1)
             (84.1, 6.2)
         """
-        if not callable(f):
-            raise AllocationError("delta needs a function, such as lambda coef: coef.iloc[1] * 2.")
 
-        def evaluate(B: Array) -> Quantity:
-            return estimate.as_quantity(f(labelled(B.copy(), *self._axes)))
+        def label(B: Array) -> pd.DataFrame:
+            return labelled(B, *self._axes)
 
-        B, covariance = self.fit.parameters, self.fit.covariance
-        return estimate.with_errors(
-            evaluate(B), estimate.differentiate(evaluate, B, covariance), covariance
-        )
+        value, evaluate = estimate.checked_function(f, label, self.fit.parameters)
+        J = estimate.differentiate(evaluate, self.fit)
+        return estimate.with_errors(value, J, self.fit.covariance)
+
+    def margins(self, at: At = None, by: PerRow = None) -> Estimate:
+        """Average the predicted shares over the sample, or over the rows of a frame.
+
+        The margins add up as the shares do, and their errors hold the regressors fixed.
+
+        Args:
+            at: A frame, or the label of one row of the fit. A frame is weighted if it has the
+                fit's column of weights, and gets the sample's mean of any absorbed effect whose
+                column it lacks.
+            by: A column of `at`, or one label for each row. Each group has its own average.
+
+        Returns:
+            An :class:`Estimate` of a series by equation or, with `by`, of groups × equations.
+
+        Example:
+            >>> import allocation as al
+            >>> fit = al.ols("sand + silt + clay ~ depth", al.datasets.load("arctic_lake"))
+            >>> fit.margins({"depth": [20, 80]}, by="depth").estimate.round(2)
+                   sand  silt  clay
+            depth
+            20     0.43  0.41  0.16
+            80     0.03  0.51  0.46
+        """
+        return margins.margins(self.design, self.fit, choose(self.design, at, by))
+
+    def effects(self, at: At = None, by: PerRow = None) -> Estimate:
+        r"""Average each variable's effect on each share over the sample, or over a frame's rows.
+
+        A variable that makes one term, such as ``log(x)``, has the derivative in that term, under
+        the term's label. One in a square, a spline or an interaction has its total derivative,
+        under its own name. A category or a boolean has the change from its base. Where the total
+        is fixed, each row sums to zero. The standard errors hold the regressors fixed.
+
+        Args:
+            at: The rows, as in ``margins``.
+            by: Their groups, as in ``margins``.
+
+        Returns:
+            An :class:`Estimate` of a frame, variables × equations. Any group is the outermost row
+            label.
+
+        Raises:
+            AllocationError: For a demand system, which has ``elasticities``.
+        """
+        if self.fit.hypotheses:
+            raise AllocationError(
+                "In a demand system, prices also act through the index and the restrictions. Use "
+                ".elasticities(), or compare .margins() at two frames."
+            )
+        places = choose(self.design, at, by, needs_levels=False)
+        return margins.effects(self.design, self.fit, places)
+
+    def __getitem__(self, equation: str) -> Equation:
+        """Give one equation, for a table of several models."""
+        if not (isinstance(equation, str) and equation in self.equations):
+            hint = nearest(str(equation), self.equations)
+            raise AllocationError(f"There is no equation {equation!r}. {hint}")
+        table = self.tidy().set_index(["equation", "term"]).loc[equation]
+        absorbed = tuple(each.name for each in self.design.rows.absorbed)
+        return Equation(equation, table, {"N": self.nobs, "se_type": self.cov_type}, absorbed)
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
         """List the coefficients with tests and intervals. A fixed one has NaN for its test.
@@ -323,7 +378,7 @@ class Result:
             ``std_error``, ``statistic``, ``p_value``, ``conf_low``, ``conf_high`` and ``df``.
             The statistic is the estimate over its error, and the rest follow from t(``df``).
         """
-        return Estimate(self.coef, self.se, self._df, ("term", "equation")).tidy(level)
+        return self._coefficients.tidy(level)
 
     def summary(self) -> tables.Summary:
         """Write out every coefficient with its test, and say what was done to the data.
@@ -353,17 +408,28 @@ class Result:
     def plot(self, terms: str | Sequence[str] | None = None) -> Figure:
         """Draw 95% intervals in a panel for each term.
 
+        A term with several columns, as in an event study, runs along one axis instead, in a panel
+        for each share. Among other terms it does so only if that takes fewer panels.
+
         Args:
             terms: One term or several. Left out, all but the intercept are drawn.
 
         Returns:
             A Matplotlib figure.
         """
-        return plots.coefficients(self.tidy(), chosen_terms(self, terms))
+        chosen = chosen_terms(self, terms)
+        whole: dict[str, str] = {}
+        for term, columns in self.design.written.items():
+            is_wide = len(columns) > len(self.equations) or list(columns) == chosen
+            whole |= dict.fromkeys(columns, term) if is_wide and {*columns} <= {*chosen} else {}
+        panels: dict[str, list[str]] = {}
+        for column in chosen:
+            panels.setdefault(whole.get(column, column), []).append(column)
+        return plots.coefficients(self.tidy(), panels)
 
     @cached_property
-    def _df(self) -> Lazy[Array]:
-        return Lazy(self.fit.covariance.df_of)
+    def _coefficients(self) -> Estimate:
+        return Estimate(self.coef, self.se, ("term", "equation"), (), None, self.fit.covariance)
 
     @cached_property
     def _axes(self) -> tuple[pd.Index, pd.Index]:

@@ -47,7 +47,7 @@ def stacked(
         style = exact or number_format(values, errors, usual)
         rows.append([f"{value:{style}}" for value in values])
         rows.append([_bracketed(error, style) for error in errors])
-        names += [name, ""]
+        names += [", ".join(map(str, name)) if isinstance(name, tuple) else name, ""]
     return pd.DataFrame(rows, names, estimate.columns)
 
 
@@ -58,9 +58,9 @@ def _bracketed(error: float, style: str) -> str:
 def html(table: pd.DataFrame, heading: str = "", footnotes: Sequence[str] = ()) -> str:
     """Write a table so that MathJax does not read a pair of dollar signs as mathematics."""
     body = table.to_html(border=0)
-    if heading:
-        notes = "<br>".join(map(escape, footnotes))
-        body = f"<p>{escape(heading)}</p>{body}<p><small>{notes}</small></p>"
+    body = f"<p>{escape(heading)}</p>{body}" if heading else body
+    if heading or footnotes:
+        body += f"<p><small>{'<br>'.join(map(escape, footnotes))}</small></p>"
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 

@@ -1,6 +1,7 @@
 """How X changes when one variable does, which is what an effect needs to know."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,47 +11,57 @@ from ..core.effects import Slope
 from ..core.linalg import Array
 from ..errors import AllocationError, listing, quote
 from ..inputs import formula, matrix
-from ..inputs.columns import Columns
+from ..inputs.columns import Columns, length, take
 from ..inputs.design import Design
 from ..inputs.formula import Factor, variables, written
 from ..inputs.from_formula import FormulaRegressors
 from ..inputs.matrix import Side
+from .places import Places
 
 # The step of a numerical derivative, as a fraction of the variable's size.
 STEP = 1e-5
 
 
 class Switch(NamedTuple):
-    """A category or a boolean: the labels of its changes, and X at its base and at each level."""
+    """A category or a boolean.
+
+    Attributes:
+        labels: Of the changes from its base.
+        columns: Those of X that it moves.
+        settings: Yields those columns at the base, and then at each other level. A single row
+            stands for them all.
+    """
 
     labels: list[str]
+    columns: Array
     settings: Iterator[Array]
 
 
-def changes(design: Design) -> dict[str, Slope | Switch]:
+def changes(design: Design, places: Places) -> dict[str, Slope | Switch]:
     """List the variables in the order written, by the name of each."""
     regressors = design.regressors
-    if isinstance(regressors, FormulaRegressors) and regressors.side.sample:
-        return _Variables(regressors.side, regressors.side.sample, design.rows.index).changes()
-    # X holds the variables themselves, so each can be a term of a formula.
-    columns = {
-        name: values.astype(bool) if name in design.booleans else values
-        for name, values in zip(design.terms, design.X.T, strict=True)
-    }
-    side = matrix.build(formula.of_columns(columns), columns, {}, design.rows)[1]
-    found = _Variables(side, columns, design.rows.index).changes()
-    return {name: change for name, change in found.items() if np.ptp(columns[name] * 1.0)}
+    if isinstance(regressors, FormulaRegressors) and (sample := regressors.side.sample):
+        at = sample if places.data is None else regressors.read(places.data)[0]
+        return _Variables(regressors.side, sample, at).changes()
+    # X holds the variables themselves. With absorbed effects, a slope serves for a boolean too.
+    booleans = () if design.panel else design.booleans
+    sample, at = (
+        {n: x.astype(bool) if n in booleans else x for n, x in zip(design.terms, X.T, strict=True)}
+        for X in (design.X, places.X)
+    )
+    side = matrix.build(formula.of_columns(sample), sample, {}, design.rows)[1]
+    found = _Variables(side, sample, at).changes()
+    return {name: change for name, change in found.items() if np.ptp(sample[name] * 1.0)}
 
 
 class _Variables:
-    """Moves one variable at a time, and holds the rest as they are."""
+    """Moves one variable at a time `at` some rows. Its levels and its range are the sample's."""
 
-    def __init__(self, side: Side, columns: Columns, index: pd.Index) -> None:
+    def __init__(self, side: Side, sample: Columns, at: Columns) -> None:
         side.require_row_by_row("have no effect of its own")
-        self.side, self.columns, self.index = side, columns, index
-        self.X, self.terms = side.matrix(columns, index), side.column_names
-        self.factors = formula.factors(side.names)
-        values = side.evaluate(self.factors, columns, len(index)).items()
+        self.side, self.columns, self.at = side, sample, at
+        self.terms, self.factors = side.column_names, formula.factors(side.names)
+        values = side.evaluate(self.factors, sample, length(sample)).items()
         self.discrete = {f: v for f, v in values if isinstance(v, pd.Series) or v.dtype == bool}
 
     def changes(self) -> dict[str, Slope | Switch]:
@@ -74,24 +85,28 @@ class _Variables:
             codes, levels = pd.factorize(values, sort=True)
             labels = [name] if values.dtype == bool else [f"{name}[T.{v}]" for v in levels[1:]]
             rows = np.unique(codes, return_index=True)[1]
-            return {name: Switch(labels, self._settings(self._using([name]), [name], rows))}
+            return {name: self._settings(labels, self._using([name]), [name], rows)}
         if values.dtype.kind not in "fiu":
             raise AllocationError(
                 f"'{name}' enters several terms, and its effect has no unit. Count the days or "
                 "years in a column of numbers, and use that."
             )
-        x = values.astype(float)
+        x, seen = self.at[name].astype(float), values.astype(float)
         # A step stays inside the sample, where a spline ends, and keeps the sign that a log needs.
-        step = STEP * (np.minimum(np.abs(x), x.std()) if x.min() * x.max() > 0 else x.std())
+        one_sign = (seen.min() * seen.max() > 0) & (x != 0)
+        step = STEP * np.where(one_sign, np.minimum(np.abs(x), seen.std()), seen.std())
+        least, most = min(seen.min(), x.min()), max(seen.max(), x.max())
 
         def differences(step: Array) -> Array:
-            low, high = np.maximum(x - step, x.min()), np.minimum(x + step, x.max())
+            low, high = np.maximum(x - step, least), np.minimum(x + step, most)
             below, above = (self._matrix(smooth, {name: v})[:, places] for v in (low, high))
             return (above - below) / (high - low)[:, None]
 
         derivatives = differences(step)
+        # Where a derivative is zero at every row asked for, compare with the term's own size.
+        rounding = 1e-3 * self._sizes[places] / seen.std()
         moved = np.abs(differences(2 * step) - derivatives).sum(axis=0)
-        if (rough := moved > 0.01 * np.abs(derivatives).sum(axis=0)).any():
+        if (rough := moved > 0.01 * np.abs(derivatives).sum(axis=0) + rounding).any():
             raise AllocationError(
                 f"The term '{self.terms[places[rough.argmax()]]}' jumps, or is infinitely steep, "
                 f"at a value that '{name}' takes, so there is no derivative. Write a step as a "
@@ -113,7 +128,7 @@ class _Variables:
             family += [other for other in self.discrete if self._are_siblings(factor, other)]
             rows, labels = self._off_and_on(family), [name]
         moved = [*family, *self._using(self._whole_variables(family))]
-        return Switch(labels, self._settings(moved, self._reads(family), rows))
+        return self._settings(labels, moved, self._reads(family), rows)
 
     def _label(self, name: str, level: object) -> str:
         return f"{name}[{level}]" if f"{name}[{level}]" in self.terms else f"{name}[T.{level}]"
@@ -137,19 +152,27 @@ class _Variables:
             "they have no effects of their own. Keep the intercept, and leave one of them out."
         )
 
-    def _settings(self, moved: list[Factor], names: list[str], rows: Array) -> Iterator[Array]:
-        """Give every row the values that each of `rows` has in the named columns."""
-        X, places = self.X.copy(order="K"), self._places(moved)
-        stands_alone = {*self._partners(moved)} == {*moved} and {*self._reads(moved)} == {*names}
-        for row in rows:
-            if stands_alone:  # Then X has the values already, which is quicker for many levels.
-                X[:, places] = self.X[row, places]
-            else:
-                X = self._matrix(moved, {n: self.columns[n][np.full(len(X), row)] for n in names})
-            yield X
+    def _settings(
+        self, labels: list[str], moved: list[Factor], names: list[str], rows: Array
+    ) -> Switch:
+        """Give every row the values that each of the sample's `rows` has in the named columns."""
+        places = self._places(moved)
+        if {*self._partners(moved)} == {*moved} and {*self._reads(moved)} == {*names}:
+            X = self.side.matrix(
+                take(self.columns, rows), pd.Index(rows)
+            )  # All rows will be alike.
+            return Switch(labels, places, iter(X[:, None, places]))
+        everywhere = (np.full(length(self.at), row) for row in rows)
+        changed = ({name: self.columns[name][each] for name in names} for each in everywhere)
+        return Switch(labels, places, (self._matrix(moved, to)[:, places] for to in changed))
+
+    @cached_property
+    def _sizes(self) -> Array:
+        some = take(self.columns, slice(0, None, length(self.columns) // 1000 + 1))
+        return self.side.matrix(some, pd.RangeIndex(length(some))).std(axis=0)
 
     def _matrix(self, moved: list[Factor], changed: Columns) -> Array:
-        return self.side.matrix(self.columns, self.index, moved, changed)
+        return self.side.matrix(self.at, pd.RangeIndex(length(self.at)), moved, changed)
 
     def _whole_variables(self, some: list[Factor]) -> list[str]:
         """Name the variables that some discrete factors stand for, level for level."""
