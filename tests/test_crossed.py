@@ -9,9 +9,10 @@ import inspect
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from cases import PRICES, SHARES, close, refused
-from twins import ALPHA0, DATA, DEMAND, LAGS, NEW, Case, twin
+from twins import ALPHA0, DATA, DEMAND, GRID, LAGS, NEW, Case, twin
 
 import allocation as al
 from allocation.core import ar1_tests, bootstrap
@@ -59,8 +60,9 @@ REFUSED_FITS = [
     *(((name, "hc3"), "is not one of") for name in ESTIMATORS[2:]),
 ]
 # The estimators whose results have a method, where not all of them do.
-OWNERS = {"effects": LOGIT, "elasticities": DEMAND}
+OWNERS = {"elasticities": DEMAND, "compensation": ("aids",)}
 REFUSED_METHODS = {
+    "effects": (lambda case: case.estimator in DEMAND, ".elasticities()"),
     "forecast": (lambda case: case.estimator in ("aids", *LOGIT), "Only linear models"),
     "overidentification": (
         lambda case: not case.has("instruments"),
@@ -97,7 +99,8 @@ def refusals(case):
 
 def same(actual, expected):
     """The twins differentiate and search numerically, which leaves about six digits."""
-    close(np.ravel(actual), np.ravel(expected), rtol=5e-6, atol=1e-9)
+    unknown_as_minus_one = (np.nan_to_num(np.ravel(A), nan=-1) for A in (actual, expected))
+    close(*unknown_as_minus_one, rtol=5e-6, atol=1e-9)
 
 
 def check_se(result, other, cov):
@@ -122,8 +125,20 @@ def check_forecast(result, other, cov):
     same(result.forecast(NEW)[["estimate", "std_error"]].T, other.forecast(cov))
 
 
+def check_margins(result, other, cov):
+    # With absorbed effects, the degrees of freedom are only approximate.
+    compared = 2 if "absorb" in other.features else 3
+    for at in (None, GRID):
+        found = result.margins(at, by=DATA.region if at is None else "x")
+        expected = other.with_errors(functools.partial(other.margins, at=at), cov, hidden=True)
+        same([found.estimate, found.se, found.df][:compared], expected[:compared])
+    gap = found.delta(lambda table: table.iloc[1] - table.iloc[0])
+    expected = other.with_errors(lambda B: np.diff(other.margins(B, GRID), axis=0), cov)
+    same([gap.estimate, gap.se], expected[:2])
+
+
 def check_effects(result, other, cov):
-    found = result.effects()
+    found = result.effects(DATA, by="region")
     same([found.estimate, found.se, found.df], other.with_errors(other.effects, cov))
 
 
@@ -131,6 +146,15 @@ def check_elasticities(result, other, cov, at):
     for kind, f in other.elasticities(at).items():
         found = result.elasticities(kind, at=at)
         same([found.estimate, found.se, found.df], other.with_errors(f, cov))
+    if at is NEW:
+        both = NEW.assign(part="one"), DATA.drop(columns="w").assign(part="two")
+        first = result.elasticities(kind, pd.concat(both), by="part").delta(lambda e: e.loc["one"])
+        same([first.estimate, first.se], [found.estimate, found.se])
+
+
+def check_compensation(result, other, cov):
+    found = result.compensation({"pa": 1.2}, DATA, by="region")
+    same([found.estimate, found.se, found.df], other.with_errors(other.compensation, cov))
 
 
 def check_overidentification(result, other, cov):
@@ -142,6 +166,8 @@ METHODS = {
     "wald": check_wald,
     "predict": check_predict,
     "forecast": check_forecast,
+    "margins": check_margins,
+    "compensation": check_compensation,
     "effects": check_effects,
     "elasticities": functools.partial(check_elasticities, at=None),
     "elasticities at new rows": functools.partial(check_elasticities, at=NEW),

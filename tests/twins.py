@@ -16,10 +16,13 @@ N = UNITS * PERIODS
 _rows = survey(N + 4, seed=3).assign(
     unit=np.arange(N + 4) // PERIODS % UNITS,
     period=np.arange(N + 4) % PERIODS,
+    region=lambda d: d.region.to_numpy()[(d.unit + d.period) % 3],  # Spread over every cluster.
     u=lambda d: d.x + np.random.default_rng(4).normal(size=N + 4),
     w=lambda d: np.round(d.w),  # Whole weights, so that a twin can repeat the rows.
 )
 DATA, NEW = _rows[:N], _rows[N:].drop(columns="w")
+GRID = NEW.drop(columns=["unit", "period"]).assign(x=[-1, -1, 2, 2])
+REGIONS = [DATA.region.to_numpy() == name for name in ("north", "south", "west")]
 DEMAND = ("translog", "la_aids", "aids")
 
 
@@ -87,6 +90,8 @@ class Twin:
     def dummies(self, rows):
         if "absorb" not in self.features:
             return np.empty((len(rows), 0))
+        if "unit" not in rows:
+            return np.tile(self.mean_of(self.dummies(DATA)), (len(rows), 1))
         return np.hstack([np.eye(UNITS)[rows.unit], np.eye(PERIODS)[rows.period, 1:]])
 
     def regressors(self, rows):
@@ -94,6 +99,31 @@ class Twin:
 
     def mean_of(self, A):
         return self.w @ A / N
+
+    def by_region(self, A):
+        return np.array([np.average(A[rows], 0, self.w[rows]) for rows in REGIONS])
+
+    def margins(self, B, at):
+        if at is None:
+            return self.by_region(self.mean(B, DATA))
+        return self.mean(B, at).reshape(2, -1, M).mean(axis=1)
+
+    def effects(self, B):
+        return np.tile(B[[self.terms.index("z"), self.terms.index("x")]], (len(REGIONS), 1))
+
+    def hidden(self, J, cov):
+        """The working model gives the variance that lies in the means of clusters with effects."""
+        if "absorb" not in self.features or cov not in ("cluster", "cr1", "two-way"):
+            return 0
+        weights = [self.H @ inv(self.H.T @ self.H) @ unvec(row) for row in J @ self.projection()]
+        Sigma = self.U.T @ self.U / self.df([0], "classical")[0]
+        totals, found = np.array([np.trace(a.T @ a @ Sigma) for a in weights]), []
+        for labels in [DATA.unit, DATA.period][: 1 + (cov == "two-way")]:
+            D = np.eye(labels.max() + 1)[labels] * np.sqrt(self.w)[:, None]
+            means = (D / np.linalg.norm(D, axis=0)).T @ weights
+            by_cluster = np.sum(means @ Sigma * means, axis=2)
+            found.append(np.where(by_cluster.max(1) > totals / 10, np.nan, by_cluster.sum(1)))
+        return np.max(found, axis=0)
 
     def unit_row(self, share, term):
         return np.eye(M * self.k)[SHARES.index(share) * self.k + self.terms.index(term)]
@@ -152,10 +182,11 @@ class Twin:
         found = np.diag(self.propagated(J, cov))
         return found if found.min() > 0 else np.where(found > 0, found, self.variances(J, "added"))
 
-    def with_errors(self, f, cov):
+    def with_errors(self, f, cov, hidden=False):
         """A function of B, its standard errors, and their degrees of freedom."""
         J = approx_fprime(vec(self.B), lambda b: np.ravel(f(unvec(b))), centered=True)
-        return np.ravel(f(self.B)), np.sqrt(self.variances(J, cov)), self.df(J, cov)
+        variances = self.variances(J, cov) + (self.hidden(J, cov) if hidden else 0)
+        return np.ravel(f(self.B)), np.sqrt(variances), self.df(J, cov)
 
     def wald(self, R, cov):
         V = self.propagated(R, cov)
@@ -298,7 +329,8 @@ class Logit(Twin):
         return small_sample_factor(cov, self.k, False) * V
 
     def effects(self, B):
-        return textbook.logit_effects(self.X[self.copies], B)[1:]
+        each = (self.X[self.copies[rows[self.copies]]] for rows in REGIONS)
+        return np.vstack([textbook.logit_effects(X, B)[1:] for X in each])
 
 
 class Dirichlet(Logit):
@@ -359,6 +391,13 @@ class AlmostIdeal(Twin):
         u = np.kron(self.corrections(cov)[0], np.eye(M - 1)) @ self.u
         V = textbook.sandwich(u, self.J, np.kron(kappa(cov), np.ones((M - 1, M - 1))))
         return small_sample_factor(cov, self.k, False) * self.free @ V @ self.free.T
+
+    def compensation(self, B):
+        X = self.by_region(self.X)
+        rest = B[0] + X[:, M + 2 :] @ B[M + 2 :], B[1 : M + 1], B[M + 1], np.zeros(M)
+        prices = X[:, 1 : M + 1], X[:, 1 : M + 1] + np.log([1.2, 1, 1])
+        old, new = (textbook.price_indices(log_p, ALPHA0, *rest) for log_p in prices)
+        return textbook.compensating_variation(X[:, M + 1] - old[0], old, new)
 
     def elasticities(self, at):
         x = self.regressors(at).mean(axis=0) if at is NEW else self.mean_of(self.X)
