@@ -129,11 +129,11 @@ def robust_ols(kind, s, formula):
     mine, theirs, fixest = {
         "hc1": ({"cov": "hc1"}, {"cov_type": "HC1"}, "HC1"),
         "cluster": (
-            {"groups": "group" if formula else s.groups},
+            {"groups": "group" if formula else s.groups, "cov": "cr1"},
             {"cov_type": "cluster", "cov_kwds": {"groups": s.groups}},
             {"CRV1": "group"},
         ),
-        "hac": ({"lags": 8}, {"cov_type": "HAC", "cov_kwds": {"maxlags": 8}}, None),
+        "hac": ({"lags": 8, "cov": "nw"}, {"cov_type": "HAC", "cov_kwds": {"maxlags": 8}}, None),
     }[kind]
     calls = {
         "ours": lambda: ours(al.ols, *s.model(formula), **mine),
@@ -154,15 +154,21 @@ def partial_out(s, formula):
     }
 
 
-def panel(s, formula):
+def panel(cov, s, formula):
     """About twenty of 22 years for each unit, with errors clustered by unit."""
     place = np.sort(np.random.default_rng(1).choice(s.n * 10 // 9, s.n, replace=False))
     s.data["unit"], s.data["year"] = place // 22, place % 22
     model = f"{s.right} | unit + year"
     arrays = (s.Y, s.X[:, 1:]), {"absorb": [place // 22, place % 22], "groups": place // 22}
     given, options = ((f"{s.left} ~ {model}", s.data), {"groups": "unit"}) if formula else arrays
+
+    def with_table():
+        fit = al.ols(*given, cov=cov, **options)
+        fit.tidy()
+        return fit.coef, fit.se
+
     return {
-        "ours": lambda: ours(al.ols, *given, **options),
+        "ours": with_table,
         "pyfixest": lambda: feols(s, model, {"CRV1": "unit"}),
     }
 
@@ -191,7 +197,7 @@ def ar1(s, formula):
         return fit.params[: s.k, None] / 100, fit.bse[: s.k, None] / 100
 
     def first_share():
-        return [table.iloc[:, :1] for table in ours(al.sur, *s.model(formula), ar1=True)]
+        return [table.iloc[:, :1] for table in ours(al.sur, *s.model(formula), ar1=True, cov="ml")]
 
     return {"ours": first_share, "SARIMAX": peer}
 
@@ -219,7 +225,7 @@ def symmetric_peer(s, Y, X, Z=None):
 
 
 def symmetric_part(s, estimator, *model, **options):
-    return [table.iloc[: s.m, :-1] for table in ours(estimator, *model, **options)]
+    return [table.iloc[: s.m, :-1] for table in ours(estimator, *model, cov="ml", **options)]
 
 
 def sur(instrumented, s, formula):
@@ -264,14 +270,15 @@ def aids(quadratic, s, formula):
         return fit.b[9:18], fit.se[9:18]
 
     def beta():
-        tables = ours(al.aids, data, goods, prices, "spending", quadratic=quadratic, alpha0=-3)
+        options = {"quadratic": quadratic, "alpha0": -3, "cov": "ml"}
+        tables = ours(al.aids, data, goods, prices, "spending", **options)
         return [table.iloc[10] for table in tables]
 
     return {"ours": beta, "pyquaidsce": peer}
 
 
-def our_logit(estimator, *model):
-    fit = estimator(*model)
+def our_logit(estimator, cov, *model):
+    fit = estimator(*model, cov=cov)
     return partial(against_first, fit, fit.coef, fit.se)
 
 
@@ -289,7 +296,10 @@ def fractional_logit(s, formula):
         fit = sm.MNLogit(*s.matrices(formula)).fit(cov_type="HC0", disp=False)
         return fit.params, fit.bse
 
-    return {"ours": lambda: our_logit(al.fractional_logit, *s.model(formula)), "MNLogit": peer}
+    return {
+        "ours": lambda: our_logit(al.fractional_logit, "hc0", *s.model(formula)),
+        "MNLogit": peer,
+    }
 
 
 def dirichlet(s, formula):
@@ -299,7 +309,7 @@ def dirichlet(s, formula):
         return fit.params[:-1, None], fit.bse[:-1, None]
 
     return {
-        "ours": lambda: our_logit(al.dirichlet, *s.model(formula)),
+        "ours": lambda: our_logit(al.dirichlet, "ml", *s.model(formula)),
         "BetaModel": partial(peer, "bfgs"),
         "BetaModel, Newton": partial(peer, "newton"),
     }

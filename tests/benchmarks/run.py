@@ -1,7 +1,7 @@
 """Time the library beside its peers: uv run --group benchmark python tests/benchmarks/run.py
 
-It prints every timing, and rewrites the manual's summary. Give words, such as "iv", "methods" or
-"growth", to print only the parts whose names contain them.
+It prints every timing, and rewrites the manual's summary. Give words, such as "iv", "methods",
+"corrections" or "growth", to print only the parts whose names contain them.
 """
 
 import gc
@@ -35,34 +35,37 @@ class Job(NamedTuple):
     interfaces: tuple[bool, ...] = (True, False)
 
 
-SMALL, LARGE = ((700, 6, 4), 2), ((300_000, 14, 7), 3)
-FEW_YEARS, MANY_ITERATIONS = ((40, 6, 5), 2), ((80_000, 10, 9), 200)
+SMALL, LARGE = ((900, 7, 5), 2), ((400_000, 12, 6), 3)
+FEW_YEARS, MANY_ITERATIONS = ((45, 7, 5), 2), ((70_000, 11, 9), 200)
 FORMULA = (True,)
 JOBS = [
     Job("`ols`", peers.ols, SMALL, LARGE),
-    Job("`ols`, many shares", peers.ols, ((900, 5, 30), 2), ((100_000, 5, 40), 1.5)),
-    Job("`ols`, transformed terms", peers.transformed, ((700, 6, 4), 1), LARGE, FORMULA),
+    Job("`ols`, many shares", peers.ols, ((800, 6, 30), 2), ((120_000, 6, 35), 1.5)),
+    Job("`ols`, transformed terms", peers.transformed, (SMALL[0], 1), LARGE, FORMULA),
     Job("`ols`, HC1", partial(peers.robust_ols, "hc1"), SMALL, LARGE),
     Job("`ols`, clustered", partial(peers.robust_ols, "cluster"), SMALL, LARGE),
     Job("`ols`, HAC", partial(peers.robust_ols, "hac"), SMALL, LARGE),
-    Job("`ols`, absorbed", peers.panel, ((5000, 4, 5), 5), ((10**6, 4, 5), 3)),
-    Job("`partial_out`", peers.partial_out, SMALL, ((150_000, 45, 4, 40), 3), FORMULA),
+    Job("`ols`, absorbed", partial(peers.panel, "cr1"), ((6000, 5, 4), 5), ((10**6, 5, 4), 3)),
+    Job(
+        "The same, by default", partial(peers.panel, None), ((20_000, 5, 4), 2), ((10**6, 5, 4), 2)
+    ),
+    Job("`partial_out`", peers.partial_out, SMALL, ((180_000, 40, 5, 35), 3), FORMULA),
     Job("`iv`", peers.iv, SMALL, (LARGE[0], 10)),
     Job("Restricted `sur`", partial(peers.sur, False), FEW_YEARS, MANY_ITERATIONS),
     Job("Restricted 3SLS", partial(peers.sur, True), FEW_YEARS, MANY_ITERATIONS),
-    Job("`sur`, AR(1)", peers.ar1, ((150, 3, 2), 2), ((30_000, 5, 2), 3)),
+    Job("`sur`, AR(1)", peers.ar1, ((180, 4, 2), 2), ((20_000, 4, 2), 3)),
     Job("`translog`", partial(peers.demand, False), FEW_YEARS, MANY_ITERATIONS, FORMULA),
     Job("`la_aids`", partial(peers.demand, True), FEW_YEARS, MANY_ITERATIONS, FORMULA),
-    Job("`aids`", partial(peers.aids, False), ((4847, 11, 9), 3), ((10**5, 11, 9), 3), FORMULA),
+    Job("`aids`", partial(peers.aids, False), ((4847, 11, 9), 3), ((60_000, 11, 9), 3), FORMULA),
     Job(
         "`aids`, quadratic",
         partial(peers.aids, True),
         ((4847, 11, 9), 3),
-        ((10**5, 11, 9), 3),
+        ((60_000, 11, 9), 3),
         FORMULA,
     ),
-    Job("`fractional_logit`", peers.fractional_logit, SMALL, ((150_000, 9, 7), 5)),
-    Job("`dirichlet`", peers.dirichlet, ((700, 6, 2), 2), ((150_000, 9, 2), 3)),
+    Job("`fractional_logit`", peers.fractional_logit, SMALL, ((120_000, 10, 6), 5)),
+    Job("`dirichlet`", peers.dirichlet, ((900, 7, 2), 2), ((120_000, 10, 2), 3)),
 ]
 
 
@@ -77,6 +80,17 @@ def timed(call):
         output = call()
         times.append(time.perf_counter() - start)
     return min(times), output() if callable(output) else output
+
+
+def once(call):
+    """Time a first call, since a fit keeps what later ones need."""
+    start = time.perf_counter()
+    output = call()
+    return time.perf_counter() - start, output
+
+
+def markdown(headings, rows):
+    return "".join(f"| {' | '.join(row)} |\n" for row in [headings, ["---"] * len(headings), *rows])
 
 
 def peak_bytes(call):
@@ -121,22 +135,55 @@ def comparison(job):
 
 
 def methods():
-    """Time the calls that have no direct peer."""
-    for shape in (SMALL[0], (100_000, 14, 7)):
-        s, p = Sample(*shape), Sample(shape[0], shape[2] + 1, shape[2], symmetric=True)
-        fit, clustered = al.ols(*s.model(True)), al.ols(*s.model(True), groups="group")
-        demand = al.la_aids(p.data, p.shares, p.prices, "spend")
-        for name, call in {
-            "predict": partial(fit.predict, s.data),
-            "forecast": partial(fit.forecast, s.data),
-            "wald, classical": partial(fit.wald, "x2"),
-            "wald, clustered": partial(clustered.wald, "x2"),
-            "portmanteau(8)": partial(fit.portmanteau, 8),
-            "delta": partial(fit.delta, lambda coef: coef.iloc[1] / coef.iloc[0]),
-            "elasticities": partial(demand.elasticities, "marshallian"),
-            "effects": al.fractional_logit(*s.model(True)).effects,
+    """Time what follows a fit, and return the slowest call for each number of terms."""
+    slowest = []
+    for shape in (SMALL[0], (100_000, 12, 6), (100_000, 200, 3, 190)):
+        s, waits = Sample(*shape), {}
+        grid = s.data[:50].assign(step=range(50))
+        for name, fit_it in {
+            "ols": partial(al.ols, *s.model(True)),
+            "clustered": partial(al.ols, *s.model(True), groups="group"),
+            "HAC": partial(al.ols, *s.model(True), lags=8),
+            "logit": partial(al.fractional_logit, *s.model(True)),
         }.items():
-            print(f"{name}, {size(shape)}: {1000 * timed(call)[0]:,.2f} ms", flush=True)
+            fitting, fit = once(fit_it)
+            calls = {
+                "tidy": fit.tidy,
+                "wald": partial(fit.wald, "x2"),
+                "predict": partial(fit.predict, s.data),
+                "delta": partial(fit.delta, lambda coef: coef.iloc[1] / coef.iloc[0]),
+                "margins": lambda fit=fit, grid=grid: fit.margins(grid, by="step").tidy(),
+                "effects": lambda fit=fit: fit.effects().tidy(),
+            }
+            if name == "ols":
+                calls["forecast"] = partial(fit.forecast, s.data)
+                calls["portmanteau"] = partial(fit.portmanteau, 8)
+            times = {method: once(call)[0] for method, call in calls.items()}
+            waits |= {(seconds, seconds / fitting): f"{name}, {m}" for m, seconds in times.items()}
+            shown = ", ".join(
+                f"{method} {1000 * seconds:,.0f}" for method, seconds in times.items()
+            )
+            print(f"{name}, {size(shape)}, in ms: fit {1000 * fitting:,.0f}, {shown}", flush=True)
+        (seconds, ratio), which = max(waits.items())
+        slowest.append([size(shape), which, f"{seconds:.2f}", f"{ratio:.1f}"])
+    return slowest
+
+
+def corrections():
+    """Return the time of each default over that of its convention, each with its table."""
+    s, ratios = Sample(*LARGE[0]), {}
+    for default, convention, options in [
+        ("robust", "hc1", {}),
+        ("cluster", "cr1", {"groups": s.groups}),
+        ("hac", "nw", {"lags": 8}),
+    ]:
+        with_it, without = (
+            timed(lambda cov=cov, options=options: al.ols(s.Y, s.X, cov=cov, **options).tidy())[0]
+            for cov in (default, convention)
+        )
+        ratios[default] = with_it / without
+        print(f"{default} over {convention}: {ratios[default]:.1f}", flush=True)
+    return ratios
 
 
 def growth():
@@ -176,12 +223,18 @@ def main(words):
         return not words or any(word in name for word in words)
 
     rows = [comparison(job) for job in JOBS if wanted(job.name)]
-    if wanted("methods"):
-        methods()
+    slowest = methods() if wanted("methods") else None
+    costs = corrections() if wanted("corrections") else None
     memory = growth() if wanted("growth") else None
     if not words:
-        rows = [["", "Small", "Ratio", "Large", "Ratio"], ["---"] * 5, *rows]
-        results = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+        results = markdown(["", "Small", "Ratio", "Large", "Ratio"], rows)
+        each = ", ".join(f'{ratio:.1f} for `"{name}"`' for name, ratio in costs.items())
+        results += (
+            f"\nAt {size(LARGE[0])}, a default with its table takes this many times as long as its "
+            f"convention: {each}.\nOf the tests, forecasts, effects and margins that can follow a "
+            "fit, these wait longest.\n\n"
+        )
+        results += markdown(["Size", "Call", "Seconds", "Times its fit"], slowest)
         results += (
             f"\nFor fits to arrays of up to ten million rows, "
             f"peak memory is at most {memory:.1f} times the input.\n"
