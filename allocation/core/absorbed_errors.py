@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from .covariance import MOST_HIDDEN, Covariance
+from .covariance import CANCELLED, MOST_HIDDEN, Covariance
 from .linalg import Array
 from .scores import Rows, meat
 from .within import Within
@@ -36,50 +36,58 @@ class WithEffects:
         for first in range(0, J.shape[0], 32):
             rows = sparse.csr_array(J[first : first + 32]).toarray()
             on_levels = rows[:, size:].reshape(len(rows), -1, m).swapaxes(0, 1)
-            yield (
-                rows[:, :size],
-                np.split(on_levels, [len(self.within.sizes[0])])[: len(self.within.sizes)],
-            )
+            sets = np.split(on_levels, np.cumsum([len(sizes) for sizes in self.within.sizes])[:-1])
+            yield rows[:, :size], sets
 
     def _variances(self, on_c: Array, on_sets: list[Array]) -> Array:
-        sandwich, classical = self.covariance.sandwich, self.covariance.classical or self.covariance
+        classical = self.covariance.classical or self.covariance
         assert classical.sigma
+        sigma = classical.sigma()
         solved = self.within.solve([d.reshape(len(d), -1) for d in on_sets])
         solved = [each.reshape(d.shape) for each, d in zip(solved, on_sets, strict=True)]
-        spread = [d @ classical.sigma() for d in on_sets]
-        working = sum(np.einsum("lqj,lqj->q", *pair) for pair in zip(spread, solved, strict=True))
-        working = working + classical.variances_of(on_c)
-        if not sandwich:
+        # For each quantity, an m × m matrix whose inner product with Σ is the effects' variance.
+        pairs = np.einsum("lqi,lqj->qij", np.vstack(on_sets), np.vstack(solved))
+        of_effects = np.tensordot(pairs, sigma)
+        of_effects[of_effects <= CANCELLED * np.tensordot(abs(pairs), abs(sigma))] = 0
+        working = of_effects + classical.variances_of(on_c)
+        if not self.covariance.sandwich:
             return working
-        cov_type, scores = sandwich.cov_type, self.covariance.scores
-        assert scores
-        L = (on_c if sandwich.bread is None else on_c @ sandwich.bread).reshape(
-            *solved[0].shape[1:], -1
-        )
+        hidden, in_one = self._hidden(on_sets, sigma)
+        unknown = np.isnan(self.covariance.known_variances(on_c)) | (in_one > MOST_HIDDEN * working)
+        robust = np.where(unknown, np.nan, self._shown(on_c, solved) + hidden)
+        return np.where(working > 0, robust, 0)  # A sum of all the shares is fixed.
+
+    def _shown(self, on_c: Array, solved: list[Array]) -> Array:
+        """Pool each row's influence on each quantity, as the sandwich pools the scores."""
+        sandwich, scores = self.covariance.sandwich, self.covariance.scores
+        assert sandwich and scores
+        L = on_c if sandwich.bread is None else on_c @ sandwich.bread
+        L = L.reshape(*solved[0].shape[1:], -1)
 
         def influences(E: Array, rows: Rows) -> Array:
             weights = np.tensordot(scores.Z(rows) @ scores.to_Q, L, (1, 2))
-            weights += sum(
-                each[codes[rows]] for each, codes in zip(solved, self.within.codes, strict=True)
-            )
+            for each, codes in zip(solved, self.within.codes, strict=True):
+                weights += each[codes[rows]]
             return np.einsum("tqj,tj->tq", weights, E)
 
         of_rows = replace(scores, of_residuals=influences)
-        shown = meat(of_rows, cov_type).diagonal()
+        shown = meat(of_rows, sandwich.cov_type).diagonal()
         if shown.min() < 0:  # Two-way clustering then subtracts nothing.
-            added = meat(of_rows, replace(cov_type, subtracts_overlap=False)).diagonal()
-            shown = np.where(shown < 0, added, shown)
-        # No residual shows the error of an effect that lies within a cluster.
-        hidden, in_one = np.zeros((2, len(on_c)))
-        for groups in cov_type.groups:
+            added = meat(of_rows, replace(sandwich.cov_type, subtracts_overlap=False)).diagonal()
+            return np.where(shown < 0, added, shown)
+        return shown
+
+    def _hidden(self, on_sets: list[Array], sigma: Array) -> tuple[Array, Array]:
+        """No residual shows the error of an effect that lies within a cluster. Give the variance
+        that is so hidden in all the clusters, and the most that one of them hides."""
+        assert self.covariance.sandwich
+        hidden, in_one = np.zeros((2, on_sets[0].shape[1]))
+        for groups in self.covariance.sandwich.cov_type.groups:
             for i in {*range(len(on_sets))} - {*self.within.crossing([groups])}:
-                by_level = np.sum(spread[i] * on_sets[i], axis=2) / self.within.sizes[i][:, None]
-                by_cluster = np.zeros((groups.max() + 1, len(on_c)))
-                np.add.at(
-                    by_cluster,
-                    groups[np.unique(self.within.codes[i], return_index=True)[1]],
-                    by_level,
-                )
+                d, sizes = on_sets[i], self.within.sizes[i]
+                by_level = np.sum(d @ sigma * d, axis=2) / sizes[:, None]
+                first_rows = np.unique(self.within.codes[i], return_index=True)[1]
+                by_cluster = np.zeros((groups.max() + 1, len(hidden)))
+                np.add.at(by_cluster, groups[first_rows], by_level)
                 hidden, in_one = np.maximum([hidden, in_one], [by_level.sum(0), by_cluster.max(0)])
-        unknown = np.isnan(self.covariance.known_variances(on_c)) | (in_one > MOST_HIDDEN * working)
-        return np.where(unknown, np.nan, shown + hidden)
+        return hidden, in_one

@@ -96,10 +96,9 @@ class Estimate:
         F = np.column_stack([_rise(evaluate, cells, move) for move in moves]) / steps
         J = F @ self._J
         J[np.abs(J) < 1e-7 * (np.abs(F) @ abs(self._J))] = 0  # What cancels is fixed.
-        keeps_groups = self._by is not None and np.ndim(value) and value.index.names[0] == self._by  # type: ignore[union-attr]
-        return with_errors(
-            value, J, self._covariance, self.axes if keeps_groups else AXES, self.notes
-        )
+        keeps_groups = self._by is not None and _outermost(value) == self._by
+        axes = self.axes if keeps_groups else AXES
+        return with_errors(value, J, self._covariance, axes, self.notes)
 
     def plot(self) -> Figure:
         """Draw 95% intervals: lines with bands over numeric groups, and otherwise points.
@@ -110,7 +109,9 @@ class Estimate:
         table = self.tidy()
         labels = list(table.columns[: table.columns.get_loc("estimate")])
         grouped = self._by is not None
-        along = labels.pop(int(grouped and np.ndim(self.estimate) == 2)) if labels else None
+        # The groups run along the axis. In a frame's table they follow the column's label.
+        place = 1 if grouped and np.ndim(self.estimate) == 2 else 0
+        along = labels.pop(place) if labels else None
         return plots.intervals(table, along, labels[::-1], "Estimate", joined=grouped)
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
@@ -123,24 +124,12 @@ class Estimate:
             A frame with a line for each quantity. Its ``statistic`` is the ``estimate`` over the
             ``std_error``, and ``p_value``, ``conf_low`` and ``conf_high`` follow from t(``df``).
         """
-        estimate, se = self._frames()
-        labels: dict[Hashable, Any] = {}
-        by, index = self._by, estimate.index
-        if np.ndim(self.estimate) == 2:
-            labels[self.axes[1]] = estimate.columns.repeat(len(estimate))
-        if by is not None:
-            name = "group" if by in (*self.axes, *TESTS) else by
-            labels[name] = index.get_level_values(0)[
-                np.tile(np.arange(len(index)), estimate.shape[1])
-            ]
-            index = index.droplevel(0) if index.nlevels > 1 else None
-        if np.ndim(self.estimate) and index is not None:
-            labels[self.axes[0]] = list(index) * estimate.shape[1]
-        b, errors, df = (np.ravel(np.asarray(A), order="F") for A in (estimate, se, self.df))
+        cells = (np.ravel(np.asarray(A), order="F") for A in (self.estimate, self.se, self.df))
+        b, errors, df = cells
         statistic = b / np.where(errors > 0, errors, np.nan)
         reach, tail = t_quantile(level, df) * errors, special.stdtr(df, -np.abs(statistic))
         columns = b, errors, statistic, 2 * tail, b - reach, b + reach, df
-        return pd.DataFrame(labels | dict(zip(TESTS, columns, strict=True)))
+        return pd.DataFrame(self._labels() | dict(zip(TESTS, columns, strict=True)))
 
     def to_latex(self, digits: int | None = None) -> str:
         """Write a table for LaTeX's ``booktabs``.
@@ -151,27 +140,48 @@ class Estimate:
         Returns:
             The LaTeX source of a ``tabular``, as a string.
         """
-        return tables.latex(tables.stacked(*self._frames(), 3, digits), self.notes)
+        return tables.latex(self._stacked(digits), self.notes)
 
-    def _frames(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        def as_frame(quantity: Quantity) -> pd.DataFrame:
-            if isinstance(quantity, pd.DataFrame):
-                return quantity
-            series = quantity if isinstance(quantity, pd.Series) else pd.Series({"": quantity})
-            return series.to_frame("estimate" if series.name is None else series.name)
+    def _labels(self) -> dict[Hashable, Any]:
+        """Name each cell, column by column: by its column, any group, and its row."""
+        frame = _as_frame(self.estimate)
+        rows = frame.index[np.tile(np.arange(len(frame)), frame.shape[1])]
+        labels: dict[Hashable, Any] = {}
+        if np.ndim(self.estimate) == 2:
+            labels[self.axes[1]] = frame.columns.repeat(len(frame))
+        if self._by is not None:
+            name = "group" if self._by in (*self.axes, *TESTS) else self._by
+            labels[name] = rows.get_level_values(0)
+            if rows.nlevels > 1:
+                labels[self.axes[0]] = list(rows.droplevel(0))
+        elif np.ndim(self.estimate):
+            labels[self.axes[0]] = list(rows)
+        return labels
 
-        return as_frame(self.estimate), as_frame(self.se)
+    def _stacked(self, digits: int | None = None) -> pd.DataFrame:
+        return tables.stacked(_as_frame(self.estimate), _as_frame(self.se), 3, digits)
 
     @property
     def _by(self) -> Hashable:
-        """The outermost row label has a name only if it is a group."""
-        return getattr(self.estimate, "index", pd.Index([])).names[0] if self.axes != AXES else None
+        """The name of the groups, or None. The outermost row label has a name only if it is one."""
+        return None if self.axes == AXES else _outermost(self.estimate)
 
     def __repr__(self) -> str:
-        return "\n".join([tables.stacked(*self._frames(), 3).to_string(), *self.notes])
+        return "\n".join([self._stacked().to_string(), *self.notes])
 
     def _repr_html_(self) -> str:
-        return tables.html(tables.stacked(*self._frames(), 3), "", self.notes)
+        return tables.html(self._stacked(), "", self.notes)
+
+
+def _as_frame(quantity: Quantity) -> pd.DataFrame:
+    if isinstance(quantity, pd.DataFrame):
+        return quantity
+    series = quantity if isinstance(quantity, pd.Series) else pd.Series({"": quantity})
+    return series.to_frame("estimate" if series.name is None else series.name)
+
+
+def _outermost(quantity: Quantity) -> Hashable:
+    return _as_frame(quantity).index.names[0]
 
 
 def t_quantile(level: float, df: Array) -> Array:
@@ -190,9 +200,8 @@ def with_errors(
 ) -> Estimate:
     """Finish the delta method. J differentiates the cells of `value`, row by row, in c."""
     errors = np.sqrt(covariance.known_variances(J))
-    notes = tuple(note for note in notes if note != UNKNOWN) + (UNKNOWN,) * bool(
-        np.isnan(errors).any()
-    )
+    unknown = [UNKNOWN] if np.isnan(errors).any() else []
+    notes = (*(note for note in notes if note != UNKNOWN), *unknown)
     return Estimate(value, shaped_like(value, errors), axes, notes, J, covariance)
 
 
@@ -231,8 +240,10 @@ def checked_function(
     def evaluate(cells: Array) -> Quantity:
         return _as_quantity(f(label(cells.copy())))
 
+    # The cells move unevenly, so that a difference changes. Rounding can swallow the smaller move.
     uneven = np.sin(np.arange(1, at.size + 1)).reshape(at.shape)
-    if not _rise(evaluate, at, 1e-9 * uneven * (np.abs(at) + 1e-9)).any():
+    moves = (size * uneven * (np.abs(at) + size) for size in (1e-9, 1e-4))
+    if not any(_rise(evaluate, at, move).any() for move in moves):
         raise AllocationError(
             "The function does not change with its argument, so it has no error. Compute the "
             "quantity from that argument. For predicted shares with errors, use .margins()."

@@ -46,10 +46,8 @@ class Places:
         """Yield each group's rows, and their weights."""
         rows, weights, ends = self.averaging.indices, self.averaging.data, self.averaging.indptr
         for first, last in itertools.pairwise(ends):
-            yield (
-                slice(None) if last - first == len(self.X) else rows[first:last],
-                weights[first:last],
-            )
+            is_all = last - first == len(self.X)  # A slice makes no copy of X.
+            yield slice(None) if is_all else rows[first:last], weights[first:last]
 
     def linear_means(self, design: Design) -> tuple[Array, Array | float]:
         """Give each group's mean X, net of any absorbed effects, and what those add to its Y."""
@@ -79,47 +77,54 @@ class Places:
 
 def choose(design: Design, at: At, by: PerRow, needs_levels: bool = True) -> Places:
     """Read `at=` and `by=`. New rows that lack an absorbed column get the sample's mean effect."""
-    panel, rows, data = design.panel if needs_levels else None, design.rows, None
-    codes: Sequence[Array | None]
-    notes: tuple[str, ...]
-    if at is None or not (has_named_columns(at) or np.ndim(at) == 2):  # type: ignore[arg-type]
-        X, codes, notes = design.X, panel.codes if panel else [], ()
-        weights = rows.weights if at is None else 1.0 * _is_labelled(rows.index, at)
-        groups = _groups(_of_the_sample(by, rows), rows.index, None)
-    else:
-        data = as_frame(at) if has_named_columns(at) else None
+    panel, rows = design.panel if needs_levels else None, design.rows
+    data = as_frame(at) if has_named_columns(at) else None
+    if data is not None or np.ndim(at) == 2:  # type: ignore[arg-type]
         X, index = design.regressors.matrix(at)
-        codes, groups = panel.codes_in(data, index) if panel else [], _groups(by, index, data)
-        empty = np.isnan(X).any(axis=1) | np.any([c < 0 for c in codes if c is not None], axis=0)
-        named = rows.weights_column if data is not None and rows.weights_column in data else None
-        used = select(index, {"at=": empty} if empty.any() else {}, data, named)
-        weights, notes, kept = (
-            used.weights,
-            used.notes,
-            slice(None) if used.kept is None else used.kept,
-        )
-        X, groups, data = X[kept], groups[kept], None if data is None else data.iloc[kept]
+        codes = panel.codes_in(data, index) if panel else []
+        used = _usable(X, codes, index, data, rows.weights_column)
+        kept = slice(None) if used.kept is None else used.kept
+        groups = _groups(by, index, data).iloc[kept]
+        X, data = X[kept], None if data is None else data.iloc[kept]
         codes = [None if each is None else each[kept] for each in codes]
+        weights, notes = used.weights, used.notes
+    else:
+        X, codes, notes = design.X, [*panel.codes] if panel else [], ()
+        weights = rows.weights if at is None else _all_on_one_row(rows.index, at, by)
+        groups = _groups(_of_the_sample(by, rows), rows.index, None)
+
     if rows.weights is not None:
         lacking = f"Rows are not weighted: at= has no column {rows.weights_column or 'of weights'}."
         notes += (lacking if weights is None else "Rows are weighted.",)
-
     averaging = _averaging(groups, np.ones(len(X)) if weights is None else weights)
     levels = panel.shares_of_levels(averaging, codes) if panel else []
     labels = None if by is None else groups.cat.categories.rename(groups.name)
     return Places(X, data, averaging, labels, levels, notes)
 
 
-def _is_labelled(index: pd.Index, label: At) -> Array:
-    found = np.zeros(len(index), bool)
+def _usable(
+    X: Array, codes: list[Array | None], index: pd.Index, data: Any, weights: str | None
+) -> Rows:
+    """Leave out new rows as a fit would: for an empty cell, or a weight of zero."""
+    empty = np.isnan(X).any(axis=1) | np.any([c < 0 for c in codes if c is not None], axis=0)
+    weights = weights if data is not None and weights in data else None
+    return select(index, {"at=": empty} if empty.any() else {}, data, weights)
+
+
+def _all_on_one_row(index: pd.Index, label: At, by: PerRow) -> Array:
+    """Give the labelled row a weight of 1, and every other row 0."""
+    weights = np.zeros(len(index))
     with contextlib.suppress(KeyError, TypeError, ValueError, pd.errors.InvalidIndexError):
-        found[index.get_loc(label)] = True
-    if found.sum() != 1:
+        weights[index.get_loc(label)] = 1
+    if weights.sum() != 1:
+        shown = str(label)[:60] if isinstance(label, Hashable) else f"<{type(label).__name__}>"
         raise AllocationError(
-            f"at= must be a frame, or label exactly one row of the fit, and at={str(label)[:60]} "
+            f"at= must be a frame, or label exactly one row of the fit, and at={shown} "
             f"is neither. The labels run from {row_name(index, 0)} to {row_name(index, -1)}."
         )
-    return found
+    if by is not None:
+        raise AllocationError(f"at={label} is one row, so it has no groups. Leave out at= or by=.")
+    return weights
 
 
 def _of_the_sample(by: Any, rows: Rows) -> PerRow:
@@ -136,25 +141,23 @@ def _groups(by: PerRow, index: pd.Index, data: pd.DataFrame | None) -> pd.Series
         return pd.Series(pd.Categorical.from_codes(np.zeros(len(index), int), ["all"]))
     name, values = per_row("by", by, index, data)
     labels = text.as_labels(values, name) if values.dtype.kind in "OU" else pd.Categorical(values)
-    if (missing := pd.isna(labels)).any():
-        raise AllocationError(
-            f"The group '{name}' is missing in row {row_name(index, missing.argmax())}. Give it a "
-            "label, or pass only the other rows as at=."
-        )
-    return pd.Series(labels, name="group" if name == "by" else name)
+    return pd.Series(labels, index, name="group" if name == "by" else name)
 
 
 def _averaging(groups: pd.Series, weights: Array) -> sparse.csr_array:
-    codes, labels, rows = (
-        groups.cat.codes.to_numpy(),
-        groups.cat.categories,
-        np.flatnonzero(weights),
-    )
+    """Give each row its share of its group's weight."""
+    codes, labels = groups.cat.codes.to_numpy(), groups.cat.categories
+    if codes.min() < 0:
+        raise AllocationError(
+            f"The group '{groups.name}' is missing in row {row_name(groups.index, codes.argmin())}."
+            " Give it a label, or pass only the other rows as at=."
+        )
     totals = np.bincount(codes, weights, len(labels))
     if not totals.all():
         raise AllocationError(
             f"The group {listing(labels[totals == 0])} of '{groups.name}' has no row that can be "
-            "used. Leave its rows out, and drop its label with .cat.remove_unused_categories()."
+            "used. Leave its rows out. A categorical also needs .cat.remove_unused_categories()."
         )
+    rows = np.flatnonzero(weights)
     shares = (weights / totals[codes])[rows]
     return sparse.csr_array((shares, (codes[rows], rows)), shape=(len(labels), len(codes)))

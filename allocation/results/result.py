@@ -358,6 +358,8 @@ class Result:
         places = choose(self.design, at, by, needs_levels=False)
         return margins.effects(self.design, self.fit, places)
 
+    __iter__ = None  # Otherwise Python would loop by asking for the equations 0, 1, 2, …
+
     def __getitem__(self, equation: str) -> Equation:
         """Give one equation, for a table of several models."""
         if not (isinstance(equation, str) and equation in self.equations):
@@ -449,15 +451,8 @@ class Result:
         absorbed = [f"Absorbed effects: {self.design.panel}."] if self.design.panel else []
         sandwich = self.fit.covariance.sandwich
         cautious = [CAUTIOUS] if sandwich and not sandwich.cov_type.subtracts_overlap else []
-        return [
-            *absorbed,
-            *self.fit.footnotes,
-            *cautious,
-            *unknown,
-            *strengths,
-            *weighted,
-            *self.notes,
-        ]
+        of_errors = [*cautious, *unknown, *strengths]
+        return [*absorbed, *self.fit.footnotes, *of_errors, *weighted, *self.notes]
 
     def __repr__(self) -> str:
         table = tables.stacked(self.coef, self.se, 4)

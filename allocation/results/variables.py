@@ -158,9 +158,8 @@ class _Variables:
         """Give every row the values that each of the sample's `rows` has in the named columns."""
         places = self._places(moved)
         if {*self._partners(moved)} == {*moved} and {*self._reads(moved)} == {*names}:
-            X = self.side.matrix(
-                take(self.columns, rows), pd.Index(rows)
-            )  # All rows will be alike.
+            # Nothing else enters these terms, so all rows will be alike.
+            X = self.side.matrix(take(self.columns, rows), pd.Index(rows))
             return Switch(labels, places, iter(X[:, None, places]))
         everywhere = (np.full(length(self.at), row) for row in rows)
         changed = ({name: self.columns[name][each] for name in names} for each in everywhere)
