@@ -72,3 +72,12 @@ def test_the_books_style_needs_no_ipython():
         "import matplotlib; print(matplotlib.rcParams['axes.spines.top'])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("formula", ["a + b + c ~ x + z", "a + b + c ~ x + z | pair"])
+def test_the_memory_of_margins_is_linear_in_the_groups(formula):
+    def peak(n):
+        fit = al.ols(formula, survey(n).assign(pair=np.arange(n) // 2))
+        return peak_memory(lambda: fit.margins(by=np.arange(n)).tidy())
+
+    assert peak(800) < 5 * peak(200)

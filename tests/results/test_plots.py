@@ -31,3 +31,49 @@ def test_the_added_variable_plot_holds_every_other_term_fixed():
     expected = al.partial_out("a ~ x", survey(), controls="z + v").partialled
     close(figure.axes[0].lines[0].get_xydata(), expected[["x", "a"]])
     plt.close(figure)
+
+
+def test_numeric_groups_are_drawn_as_lines_with_bands():
+    margins = al.fractional_logit("a + b + c ~ x", survey()).margins({"x": [1, -1, 0]}, by="x")
+    figure = margins.plot()
+    for ax, (share, rows) in zip(figure.axes, margins.tidy().groupby("equation"), strict=True):
+        assert (ax.get_title(), ax.get_xlabel()) == (share, "x")
+        close(ax.lines[0].get_xydata(), rows[["x", "estimate"]])
+        x, y = ax.collections[0].get_paths()[0].vertices.T
+        band = [(y[x == place].min(), y[x == place].max()) for place in (-1, 0, 1)]
+        close(band, rows[["conf_low", "conf_high"]])
+    plt.close(figure)
+
+
+def test_other_groups_are_points_whose_names_stay_text():
+    data = survey().replace({"region": {"north": "$ ^ $"}})
+    margins = al.ols("a + b + c ~ x", data).margins(data, by="region")
+    figure, rows = margins.plot(), margins.tidy().query("equation == 'a'")
+    figure.canvas.draw()
+    ax = figure.axes[0]
+    points, _, (bars,) = ax.containers[0]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["$ ^ $", "south", "west"]
+    close(points.get_xdata().astype(float), rows.estimate)
+    close([bar[:, 0] for bar in bars.get_segments()], rows[["conf_low", "conf_high"]])
+    plt.close(figure)
+
+
+def test_a_term_of_many_columns_runs_along_one_axis():
+    fit = al.ols("a + b + c ~ x + C(g)", survey())
+    figure = fit.plot("C(g)")
+    for ax, share in zip(figure.axes, "abc", strict=True):
+        close(ax.containers[0][0].get_xydata().T, [range(1, 12), fit.coef[share].iloc[2:]])
+    plt.close(figure)
+
+
+def test_too_many_groups_to_draw_are_refused_with_a_remedy():
+    data = survey(70)
+    fit = al.ols("a + b + c ~ x + z + C(g)", data)
+    with refused("70 labels", "make them numbers"):
+        fit.margins(by=[f"row {i}" for i in data.index]).plot()
+    effects = fit.effects(data, by="region")
+    with refused("39 panels", "table.iloc[:, 0]"):
+        effects.plot()
+    assert len(fit.margins(by=data.index).plot().axes) == 3
+    assert len(effects.delta(lambda table: table.iloc[:, 0]).plot().axes) == 13
+    plt.close("all")
