@@ -77,7 +77,8 @@ def test_the_books_style_needs_no_ipython():
 @pytest.mark.parametrize("formula", ["a + b + c ~ x + z", "a + b + c ~ x + z | pair"])
 def test_the_memory_of_margins_is_linear_in_the_groups(formula):
     def peak(n):
-        fit = al.ols(formula, survey(n).assign(pair=np.arange(n) // 2))
-        return peak_memory(lambda: fit.margins(by=np.arange(n)).tidy())
+        data = survey(n).assign(pair=np.arange(n) // 2)
+        fit = al.ols(formula, data)
+        return peak_memory(lambda: fit.margins(data[["x", "z"]], by="x").tidy())
 
     assert peak(800) < 5 * peak(200)

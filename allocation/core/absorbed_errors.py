@@ -14,7 +14,10 @@ from .within import Within
 
 @dataclass(frozen=True)
 class WithEffects:
-    """Stands in for a covariance, where J has a further column for each level and equation."""
+    """Stands in for a covariance, where J has a further column for each level and equation.
+
+    Each set has one level more than the fit, which stands for the sample's mean of the others.
+    """
 
     covariance: Covariance
     within: Within
@@ -36,7 +39,10 @@ class WithEffects:
         for first in range(0, J.shape[0], 32):
             rows = sparse.csr_array(J[first : first + 32]).toarray()
             on_levels = rows[:, size:].reshape(len(rows), -1, m).swapaxes(0, 1)
-            sets = np.split(on_levels, np.cumsum([len(sizes) for sizes in self.within.sizes])[:-1])
+            sets = []
+            for sizes in self.within.sizes:
+                own, mean, on_levels = np.split(on_levels, [len(sizes), len(sizes) + 1])
+                sets.append(own + mean * sizes[:, None, None] / sizes.sum())
             yield rows[:, :size], sets
 
     def _variances(self, on_c: Array, on_sets: list[Array]) -> Array:

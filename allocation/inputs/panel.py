@@ -89,13 +89,13 @@ class Panel:
     def shares_of_levels(
         self, averaging: sparse.csr_array, codes: Sequence[Array | None]
     ) -> list[sparse.csr_array]:
-        """Average each set's dummies over groups of rows. Without codes, they are the sample's."""
-        return [
-            sparse.csr_array(np.tile(sizes / sizes.sum(), (averaging.shape[0], 1)))
-            if each is None
-            else averaging @ sparse.eye_array(len(sizes), format="csr")[each]
-            for each, sizes in zip(codes, self.within.sizes, strict=True)
-        ]
+        """Average each set's dummies over groups of rows. Rows without codes get one further
+        level, the sample's mean, which keeps the matrix sparse."""
+        found = []
+        for each, sizes in zip(codes, self.within.sizes, strict=True):
+            levels = np.full(averaging.shape[1], len(sizes)) if each is None else each
+            found.append(averaging @ sparse.eye_array(len(sizes) + 1, format="csr")[levels])
+        return found
 
     def _require_connected(self, codes: list[Array], index: pd.Index) -> None:
         parts = [part[each] for part, each in zip(self.within.parts, codes, strict=True)]

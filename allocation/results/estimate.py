@@ -124,8 +124,7 @@ class Estimate:
             A frame with a line for each quantity. Its ``statistic`` is the ``estimate`` over the
             ``std_error``, and ``p_value``, ``conf_low`` and ``conf_high`` follow from t(``df``).
         """
-        cells = (np.ravel(np.asarray(A), order="F") for A in (self.estimate, self.se, self.df))
-        b, errors, df = cells
+        b, errors, df = (np.ravel(np.asarray(A), "F") for A in (self.estimate, self.se, self.df))
         statistic = b / np.where(errors > 0, errors, np.nan)
         reach, tail = t_quantile(level, df) * errors, special.stdtr(df, -np.abs(statistic))
         columns = b, errors, statistic, 2 * tail, b - reach, b + reach, df

@@ -31,7 +31,8 @@ class Places:
         data: New rows, if they came as a frame.
         averaging: Groups × rows. Each line sums to 1.
         groups: The groups' labels, or None if there is no `by=`.
-        levels: For each set of absorbed effects, each group's share of each level.
+        levels: For each set of absorbed effects, each group's share of each level, and last of
+            the sample's mean.
         notes: Sentences that say which rows were left out, and how the rest were weighted.
     """
 
@@ -54,10 +55,10 @@ class Places:
         X, panel = self.averaging @ self.X, design.panel
         if not panel:
             return X, 0.0
-        of_X, of_Y = (
-            sum(shares @ each for shares, each in zip(self.levels, effects, strict=True))
-            for effects in (panel.X_effects, panel.Y_effects)
-        )
+        of_X = of_Y = 0.0
+        for i, shares in enumerate(self.levels):
+            of_X += shares @ _and_mean(panel.X_effects[i], panel.within.sizes[i])
+            of_Y += shares @ _and_mean(panel.Y_effects[i], panel.within.sizes[i])
         return X if self.X is design.X else X - of_X, of_Y
 
     def table(self, values: Array, *labels: Sequence[str], name: str | None = None) -> Quantity:
@@ -100,6 +101,10 @@ def choose(design: Design, at: At, by: PerRow, needs_levels: bool = True) -> Pla
     levels = panel.shares_of_levels(averaging, codes) if panel else []
     labels = None if by is None else groups.cat.categories.rename(groups.name)
     return Places(X, data, averaging, labels, levels, notes)
+
+
+def _and_mean(effects: Array, sizes: Array) -> Array:
+    return np.vstack([effects, np.average(effects, axis=0, weights=sizes)])
 
 
 def _usable(
