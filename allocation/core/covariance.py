@@ -117,7 +117,8 @@ class Covariance:
         shape = self.variances.shape if J is None else (len(J),)
         if len(self.working) != 1:
             return np.full(shape, float(self.df))
-        df = self.working[0].df(_fewest_rows(self.directions(J)))
+        distinct, places = _distinct(self.directions(J))
+        df = self.working[0].df(distinct)[places]
         return df if J is not None else np.broadcast_to(df.reshape(-1, shape[0]).T, shape).copy()
 
     def directions(self, J: Array | None) -> Array:
@@ -131,13 +132,16 @@ class Covariance:
         return L.reshape(len(J), -1, self.T.shape[1])
 
 
-def _fewest_rows(L: Array) -> Array:
-    """Only L′L matters, and most quantities draw on one combination of the equations."""
-    if L.shape[1] == 1:
-        return L
+def _distinct(L: Array) -> tuple[Array, Array]:
+    """Only L′L matters, and not its scale. Most quantities need one row, and many are alike."""
     sizes, axes = np.linalg.eigh(L @ L.swapaxes(1, 2))
     rank = max(1, np.sum(sizes > 1e-10 * sizes[:, -1:], axis=1).max())
-    return axes[:, :, -rank:].swapaxes(1, 2) @ L
+    L = axes[:, :, -rank:].swapaxes(1, 2) @ L
+    flat = L.reshape(len(L), -1)
+    largest = np.take_along_axis(flat, np.abs(flat).argmax(axis=1)[:, None], axis=1)
+    scaled = np.round(flat / np.where(largest == 0, 1, largest), 11)
+    _, first, places = np.unique(scaled, axis=0, return_index=True, return_inverse=True)
+    return L[first], places.ravel()
 
 
 def from_covariance_of_c(T: Array, V: Array, df: float) -> Covariance:

@@ -68,7 +68,7 @@ def _matching_rho(E: Array, Q: Array) -> float:
     if not varies.any():
         return 0.0
     observed = np.mean(np.einsum("ij,ij->j", E[1:], E[:-1])[varies] / size[varies] ** 2)
-    if k < 1e-3 * n * (1 - abs(observed)):
+    if k < 3e-3 * n * (1 - abs(observed)):  # The fit takes next to nothing.
         return float(observed)
     DQ = signal.convolve(Q, [[0.5], [0], [0.5]], "same", "direct")
     Z = 2 * DQ - Q @ (Q.T @ DQ)

@@ -6,7 +6,7 @@ In `x + log(z):g` the terms are `x` and `log(z):g`, and the second has the facto
 import ast
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import formulaic
@@ -173,6 +173,14 @@ def names_in(code: str) -> Names:
     read = {node: written(node.id) for node in names if node not in called}
     numbers = {name for node, name in read.items() if node not in as_labels}
     return Names(list(read.values()), numbers, {node.id for node in names if node in called})
+
+
+def is_arithmetic(code: str, functions: Collection[str]) -> bool:
+    """Tell whether some code only does arithmetic and comparisons, and calls these functions."""
+    kinds = (ast.Name, ast.Constant, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call)
+    parts = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.expr)]
+    is_plain = all(isinstance(node, kinds) for node in parts) and "@" not in code
+    return is_plain and names_in(code).functions <= {*functions}
 
 
 def _label_operands(node: ast.AST) -> list[ast.expr]:

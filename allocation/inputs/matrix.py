@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from .columns import LARGEST_CELL, Columns, all_ordinary, length, require_seen, 
 from .formula import INTERCEPT, Terms, term_name, written
 from .materializer import Cells, Materializer
 from .rows import Rows
+
+ROW_BY_ROW = {"C", "I", "Treatment", "exp", "log", "sqrt"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,13 @@ class Side:
     @property
     def column_names(self) -> tuple[str, ...]:
         return tuple(name for names in self.names.values() for name in names)
+
+    def only(self, terms: Collection[Term]) -> "Side":
+        """Keep some terms, coded as they are among the others."""
+        structure = [part for part in self.spec.structure or () if part.term in terms]
+        kept = SimpleFormula([t for t in self.spec.formula if t in terms], _ordering="none")
+        spec = self.spec.update(formula=kept, structure=structure or None)
+        return replace(self, spec=spec, names={t: n for t, n in self.names.items() if t in terms})
 
     def evaluate(self, some: Collection[Factor], columns: Columns, n: int) -> dict[Factor, Cells]:
         """Compute some factors, with the means and knots of the sample."""
@@ -68,7 +77,9 @@ class Side:
         The sample's extreme rows, a spread of its other rows and any new ones must give the same
         values apart as they do together.
         """
-        for factor in itertools.filterfalse(formula.is_column, formula.factors(self.names)):
+        for factor in formula.factors(self.names):
+            if formula.is_arithmetic(factor.expr, ROW_BY_ROW - {*self.own}):
+                continue
             read = {n: self.sample[n] for n in formula.variables([factor]) if n in self.sample}
             n = length(read)
             numbers = [values for values in read.values() if values.dtype.kind in "fiuM"]
