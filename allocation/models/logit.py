@@ -28,7 +28,7 @@ from .arguments import NUMERIC_TOTAL, cov_text, describe
 from .logit_result import LogitResult
 from .ols import regress
 
-SUM_TO_ZERO = "Each row sums to 0. The gap between two shares' is the effect on their log-odds."
+SUM_TO_ZERO = "Each row sums to zero. A difference within a row is an effect on the log-odds."
 
 
 @describe(

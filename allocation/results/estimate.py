@@ -112,7 +112,8 @@ class Estimate:
         # The groups run along the axis. In a frame's table they follow the column's label.
         place = 1 if grouped and np.ndim(self.estimate) == 2 else 0
         along = labels.pop(place) if labels else None
-        return plots.intervals(table, along, labels[::-1], "Estimate", joined=grouped)
+        what = {"equation": "Prediction", "term": "Effect"}.get(self.axes[0], "Estimate")
+        return plots.intervals(table, along, labels[::-1], what, joined=grouped)
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
         """List the quantities, each with a test that it is zero and an interval.

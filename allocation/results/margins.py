@@ -40,7 +40,9 @@ def effects(design: Design, fit: Fit, places: Places) -> Estimate:
     """Average each variable's derivative, or each level's change from its base."""
     changes = variables.changes(design, places)
     if not changes:
-        raise AllocationError("The model has no variable, so it has no effects.")
+        raise AllocationError(
+            "The model has no variable that moves by itself, so read its coefficients."
+        )
     found = (_linear_effects if fit.linear else _softmax_effects)(design, fit, places, changes)
     values, J = (np.stack(part, axis=1) for part in zip(*found.values(), strict=True))
     table, axes = places.table(values, list(found), design.equations), ("term", "equation")

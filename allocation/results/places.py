@@ -67,7 +67,8 @@ class Places:
         if self.groups is None:
             values = values[0]
         elif len(axes) == 2 or (axes and name):
-            axes[0] = pd.MultiIndex.from_product([self.groups, axes[0]])
+            codes = np.indices(values.shape[:2]).reshape(2, -1)  # These keep the groups' order.
+            axes[0] = pd.MultiIndex([self.groups, axes[0]], codes, names=[self.groups.name, None])
             values = values.reshape(-1, *values.shape[2:])
         else:
             axes.insert(0, self.groups)

@@ -337,7 +337,8 @@ class Result:
         A variable that makes one term, such as ``log(x)``, has the derivative in that term, under
         the term's label. One in a square, a spline or an interaction has its total derivative,
         under its own name. A category or a boolean has the change from its base. Where the total
-        is fixed, each row sums to zero. The standard errors hold the regressors fixed.
+        is fixed, each row sums to zero. The standard errors hold the regressors fixed. A variable
+        is left out if absorbed effects take its own term, as they do `post` in ``treated * post``.
 
         Args:
             at: The rows, as in ``margins``.

@@ -66,12 +66,13 @@ class _Variables:
 
     def changes(self) -> dict[str, Slope | Switch]:
         found: dict[str, Slope | Switch] = {}
-        switched = self._whole_variables(list(self.discrete))
+        # The data cannot show the effect of a variable whose own term the absorbed effects took.
+        absorbed = self._reads(formula.factors({*self.side.spec.formula} - {*self.side.names}))
+        switched = [*self._whole_variables(list(self.discrete)), *absorbed]
         for factor in self.factors:
-            if factor in self.discrete:
+            if factor in self.discrete and not {*absorbed} & {*self._reads([factor])}:
                 found[written(factor.expr)] = self._switch(factor)
-                continue
-            for name in self._reads([factor]):
+            for name in () if factor in self.discrete else self._reads([factor]):
                 if name not in switched and name not in found:
                     found.update(self._variable(name))
         return found
@@ -99,7 +100,7 @@ class _Variables:
 
         def differences(step: Array) -> Array:
             low, high = np.maximum(x - step, least), np.minimum(x + step, most)
-            below, above = (self._matrix(smooth, {name: v})[:, places] for v in (low, high))
+            below, above = (self._matrix(smooth, {name: v}) for v in (low, high))
             return (above - below) / (high - low)[:, None]
 
         derivatives = differences(step)
@@ -163,7 +164,7 @@ class _Variables:
             return Switch(labels, places, iter(X[:, None, places]))
         everywhere = (np.full(length(self.at), row) for row in rows)
         changed = ({name: self.columns[name][each] for name in names} for each in everywhere)
-        return Switch(labels, places, (self._matrix(moved, to)[:, places] for to in changed))
+        return Switch(labels, places, (self._matrix(moved, to) for to in changed))
 
     @cached_property
     def _sizes(self) -> Array:
@@ -171,7 +172,9 @@ class _Variables:
         return self.side.matrix(some, pd.RangeIndex(length(some))).std(axis=0)
 
     def _matrix(self, moved: list[Factor], changed: Columns) -> Array:
-        return self.side.matrix(self.at, pd.RangeIndex(length(self.at)), moved, changed)
+        """Make the columns that hold the moved factors."""
+        side = self.side.only([term for term in self.side.names if {*moved} & {*term.factors}])
+        return side.matrix(self.at, pd.RangeIndex(length(self.at)), moved, changed)
 
     def _whole_variables(self, some: list[Factor]) -> list[str]:
         """Name the variables that some discrete factors stand for, level for level."""

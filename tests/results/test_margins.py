@@ -200,7 +200,7 @@ def test_a_function_that_ignores_its_argument_is_refused():
 
 def test_a_logit_table_says_how_to_read_the_log_odds():
     fit = al.fractional_logit("a + I(1 - a) ~ x", DATA)
-    assert "sums to 0" in repr(fit)
+    assert "sums to zero" in repr(fit)
     assert "log-odds" in repr(fit)
     close(fit.coef @ [1, -1], smf.logit("a ~ x", DATA).fit(disp=0).params, 1e-6)
 
@@ -255,3 +255,11 @@ def test_maketables_reads_an_equation():
     for fit in fits:
         assert f"{fit.coef.a['x']:.5f}" in table
         assert f"({fit.se.a['x']:.5f})" in table
+
+
+def test_a_variable_whose_own_term_is_absorbed_has_no_effect():
+    data = survey().assign(late=lambda d: d.g >= 6)
+    fit = al.ols("a + b + c ~ x * late | g", data)
+    expected = fit.coef.loc["x"] + data.late[fit.fitted.index].mean() * fit.coef.loc["x:late"]
+    assert fit.effects().estimate.index.tolist() == ["x"]
+    close(fit.effects().estimate.loc["x"], expected, 1e-7)
