@@ -23,7 +23,7 @@ from .results.likelihood_ratio import lr_test
 from .results.result import Result
 from .results.wald import ChiSquareTest
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"
 
 __all__ = [
     "AidsResult",
