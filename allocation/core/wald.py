@@ -25,6 +25,8 @@ def quadratic_form(miss: Array, tested: Array, V: Array) -> float:
 
 def compute(miss: Array, tested: Array, covariance: Covariance) -> float:
     """The quadratic form, or NaN. A two-way covariance that is not positive there is made so."""
+    if covariance.sandwich and 0 < covariance.sandwich.cov_type.clusters <= len(miss):
+        return np.nan
     if not (covariance.known_variances(tested) > 0).all() or _rests_on_one(tested, covariance):
         return np.nan
     found = quadratic_form(miss, tested, covariance.of_c())
@@ -37,9 +39,10 @@ def require_testable(statistic: float, r: int) -> float:
     """Refuse a statistic whose covariance was singular."""
     if np.isnan(statistic):
         raise AllocationError(
-            f"The {r} restrictions have a singular covariance, so they cannot be tested jointly. "
-            "There are too few rows or clusters for them, a term lies within one cluster, or a "
-            "combination of the left sides is fitted exactly. Test fewer."
+            f"The hypothesis has a singular covariance, so it cannot be tested (restrictions: {r}). "
+            "There are too few rows or clusters, the estimate rests on what happens within one "
+            "cluster, or a combination of the left sides is fitted exactly. Test fewer, and leave "
+            "out any term whose error is unknown."
         )
     return statistic
 

@@ -26,10 +26,12 @@ def covariance_type(
     kind, groups = require_choice("cov", cov, allowed), tuple(sorted(rows.groups, key=np.max))
     longest = 0 if lags is None else require_count("lags", lags, 0)
     chosen = CovarianceType(kind, rows.index, rows.weights, groups, longest, within)
-    for needs, keyword, given in (("cluster", "groups", groups or None), ("hac", "lags", lags)):
+    pairs = ("cluster", "cr1", "groups", groups or None), ("hac", "nw", "lags", lags)
+    for needs, convention, keyword, given in pairs:
         if (chosen.default == needs) != (given is not None):
-            name = kind if chosen.default == needs else needs
-            raise AllocationError(f"cov='{name}' and {keyword}= go together. Give both or neither.")
+            raise AllocationError(
+                f"cov='{needs}' or '{convention}' and {keyword}= go together. Give both or neither."
+            )
     if chosen.clusters == 1:
         raise AllocationError("All the rows used are in 1 group. Clustering needs at least 2.")
     if chosen.default == "hac":

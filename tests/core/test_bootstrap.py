@@ -74,3 +74,9 @@ def test_shuffled_rows_give_the_same_pvalue(estimator, labels, monkeypatch):
     )
     assert "bootstrap" in repr(first)
     assert first.pvalue == second.pvalue
+
+
+@pytest.mark.parametrize("cov", ["cluster", "cr1"])
+def test_a_joint_test_needs_more_clusters_than_restrictions(cov):
+    with pytest.raises(al.AllocationError, match="too few rows or clusters"):
+        al.ols(MODEL, survey(), groups=np.arange(60) % 2, cov=cov).wald("x")
