@@ -39,7 +39,7 @@ def require_testable(statistic: float, r: int) -> float:
     """Refuse a statistic whose covariance was singular."""
     if np.isnan(statistic):
         raise AllocationError(
-            f"The hypothesis has a singular covariance, so it cannot be tested (restrictions: {r}). "
+            f"The hypothesis has a singular covariance and cannot be tested (restrictions: {r}). "
             "There are too few rows or clusters, the estimate rests on what happens within one "
             "cluster, or a combination of the left sides is fitted exactly. Test fewer, and leave "
             "out any term whose error is unknown."
