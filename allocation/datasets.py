@@ -23,7 +23,24 @@ NAMES = (
 def load(name: str) -> pd.DataFrame:
     """Return a fresh copy of a data set. A time series is indexed by its year or period.
 
-    :doc:`/chapters/manual/data-sets` gives their names, origins and licences.
+    :doc:`/chapters/manual/data-sets` gives their origins, units and licences. Their columns are:
+
+    - ``arctic_lake``: sand, silt, clay, depth.
+    - ``browsers``: ie, firefox, chrome, safari, opera, other, windows, osx, linux, chromeos.
+    - ``budget_uk``: food, fuel, clothing, alcohol, transport, other, totexp, income, age,
+      children.
+    - ``canada``: year, market, food, restaurants, rent, operations, furniture, clothing,
+      transport, recreation, personal, p_food, p_restaurants, p_rent, p_operations, p_furniture,
+      p_clothing, p_transport, p_recreation, p_personal, spending, age, sex, no_car, transfers,
+      weight.
+    - ``food``: meat, produce, cereal, other, p_meat, p_produce, p_cereal, p_other, x_meat,
+      x_produce, x_cereal, x_other, x_total.
+    - ``food_expenditure``: food, income, persons.
+    - ``income_uk``: year, quarter, income, consumption.
+    - ``jobs``: country, region, year, agriculture, industry, services, gdp, urban.
+    - ``klem``: cost, capital, labor, energy, materials, p_capital, p_labor, p_energy,
+      p_materials.
+    - ``wage1``: wage, educ, exper, tenure, female.
 
     Args:
         name: The name of a data set, such as ``"budget_uk"``.
