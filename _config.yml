@@ -49,9 +49,13 @@ sphinx:
     html_static_path: [chapters/_static]
     html_css_files: [book.css]
     html_js_files:
+      - narrow.js
       - [controls.js, {defer: defer}]
       - [sideways.js, {defer: defer}]
       - [arrival.js, {defer: defer}]
+    # A formula is a tab stop only if it scrolls: see sideways.js.
+    mathjax3_config:
+      options: {menuOptions: {settings: {inTabOrder: false}}}
     html_context: {default_mode: auto}
     html_theme_options:
       navbar_persistent: []
@@ -75,6 +79,7 @@ sphinx:
         VerbatimColor={gray}{0.97}, VerbatimBorderColor={gray}{0.8}
       preamble: |
         \setlength{\emergencystretch}{3em}
+        \newcommand{\narrow}{}
         \setlength{\headheight}{14pt}
         \renewcommand{\sphinxtablecontinued}[1]{}
         \newenvironment{bookproof}{\par}{\unskip\nobreak\hfill$\square$\par\medskip}

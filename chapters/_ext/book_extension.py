@@ -11,6 +11,7 @@ MODULES = (
     "appendix_numbers",
     "citations",
     "listings",
+    "names",
     "print_layout",
     "search_index",
     "web_pages",

@@ -54,7 +54,8 @@ def write_downloads(app, exception):
     folder = html.parent / NAME
     sources = {page: Path(app.env.doc2path(page)) for page in app.env.found_docs}
     pages = sorted(page for page in sources if sources[page].suffix == ".ipynb")
-    site = Site(html, app.env.found_docs, pages)
+    labels = app.env.get_domain("std").anonlabels
+    site = Site(html, app.env.found_docs, pages, labels)
     notebooks = [
         (f"{page}.ipynb", readers_copy(nbformat.read(sources[page], 4), page, site))
         for page in pages

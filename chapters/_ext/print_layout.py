@@ -1,8 +1,10 @@
 """The book on paper."""
 
+import html
 import re
 
 from docutils import nodes
+from names import exercise_name
 from sphinx import addnodes
 from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx_exercise.nodes import exercise_enumerable_node, solution_node
@@ -12,6 +14,7 @@ APPENDIX = r"\appendix\renewcommand{\thefigure}{\thechapter.\arabic{figure}}"
 
 # References are still labels when the tables are measured.
 LABEL = re.compile(r"\b(thm|cor|lem|def|eq)-\S+")
+SLIDER = re.compile(r'class="slider"><p>(?P<label>[^<]*): (?P<value>\S+)\. ')
 
 
 def latex(text):
@@ -30,6 +33,7 @@ class PrintLayout(SphinxPostTransform):
 
     def run(self):
         self.drop_folded_code()
+        self.say_where_sliders_stand()
         self.start_parts()
         self.move_answers_to_the_back()
         for exercise in list(self.document.findall(exercise_enumerable_node)):
@@ -75,8 +79,7 @@ class PrintLayout(SphinxPostTransform):
         answers = [latex(r"\chapter{Answers to the exercises}")]
         for solution in list(self.document.findall(solution_node)):
             label, following = solution["target_label"], _next_sibling(solution)
-            numbers = self.env.toc_fignumbers[solution["docname"]]["exercise"]
-            name = f"Exercise {'.'.join(map(str, numbers[label]))}"
+            name = exercise_name(self.env, label)
             answers.append(
                 latex(rf"\subsection*{{{name}}}\phantomsection\label{{answer:{label}}}")
             )
@@ -97,6 +100,16 @@ class PrintLayout(SphinxPostTransform):
         for cell in self.document.findall(nodes.container):
             if "tag_hide-input" in cell["classes"] and cell.next_node(nodes.figure):
                 del cell[0]
+
+    def say_where_sliders_stand(self):
+        """Paper has one frame and no control, so the caption says which frame it is."""
+        for figure in self.document.findall(nodes.figure):
+            for markup in figure.findall(nodes.raw):
+                if slider := SLIDER.search(markup.astext()):
+                    label = html.unescape(slider["label"])
+                    name = label[0].lower() + label[1:]
+                    note = f" Shown here: {name} = {slider['value']}."
+                    figure.next_node(nodes.caption).append(nodes.Text(note))
 
     def fit_to_page(self, table):
         """Size the columns by their content, and let the table cross pages."""

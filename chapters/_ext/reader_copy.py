@@ -4,6 +4,7 @@ import posixpath
 import re
 
 import listings
+import names
 import nbformat
 
 BOX = re.compile(
@@ -19,6 +20,7 @@ CITATION = re.compile(r"\{cite:[tp]\}`[^`]+`")
 LINK_TO_MANUAL = re.compile(r"\[([^\]]+)\]\(([\w./-]+)\.md(?:#[\w-]+)?\)")
 HEADING = re.compile(r"^(#{1,4}) ", re.MULTILINE)
 LABEL_LINE = re.compile(r"^\(([\w-]+)\)=$", re.MULTILINE)
+BREAK_FOR_PHONES = re.compile(r"\\narrow(?![A-Za-z])")
 START_OF_ANSWER = "<details>\n<summary>Show the solution</summary>\n\n"
 END_OF_ANSWER = "\n\n</details>"
 
@@ -29,6 +31,8 @@ def readers_copy(notebook, page, site):
     cells = []
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])
+        if "remove-cell" in tags:
+            continue
         figure = cell.metadata.get("mystnb", {}).get("figure")
         if cell.cell_type == "markdown":
             cells.append(_text_cell(to_markdown(cell.source), cell.id))
@@ -47,6 +51,7 @@ def readers_copy(notebook, page, site):
     if references := site.references(page):
         listed = "\n".join(f"- {entry}" for entry in references)
         cells.append(_text_cell(f"## References\n\n{listed}", "references"))
+    _count_from_one(cells)
     return nbformat.v4.new_notebook(cells=cells, metadata=notebook.metadata)
 
 
@@ -65,13 +70,14 @@ class Translator:
         text = FUNCTION.sub(self._function, text)
         text = CITATION.sub(lambda _: next(self.citations), text)
         text = LINK_TO_MANUAL.sub(self._manual_page, text)
+        text = BREAK_FOR_PHONES.sub("", text)
         text = DISPLAY.sub(self._equation, text)
         # Viewers would read the ">" that starts a quoted line as part of a formula.
         text = INLINE.sub(lambda found: " ".join(found[0].split()), text)
         return BOX.sub(self._box, text)
 
     def caption(self, figure, cell):
-        name = self.site.targets[figure["name"]].name
+        name = self.site.target(figure["name"]).name
         caption = f"{_anchor(figure['name'])}**{name}.** {self(figure['caption'])}"
         if "book.slider(" in cell.source:
             caption += " *Run the cell above to get the slider.*"
@@ -81,13 +87,17 @@ class Translator:
         return f"{found[1]} {next(self.heading_numbers)}".rstrip() + " "
 
     def _reference(self, found):
-        return self._link(found[1] or self.site.targets[found[2]].name, found[2])
+        text, label = found.groups()
+        target = self.site.target(label)
+        if not text and target.number:
+            text = names.section_name(target.number, found.string[: found.start()])
+        return self._link(text or target.name, label)
 
     def _function(self, found):
         return self._link(found[0], listings.label(found[1]))
 
     def _link(self, text, label):
-        target, path = self.site.targets[label], ""
+        target, path = self.site.target(label), ""
         if target.page not in self.site.notebooks:
             return self._only_on_site(text, target.page)
         if target.page != self.page:
@@ -105,7 +115,7 @@ class Translator:
     def _equation(self, found):
         if not found["label"]:
             return found[0]
-        number = self.site.targets[found["label"]].name.strip("()")
+        number = self.site.target(found["label"]).name.strip("()")
         return f"{_anchor(found['label'])}\n\n$${found['tex']}\\tag{{{number}}}$$"
 
     def _box(self, found):
@@ -115,9 +125,7 @@ class Translator:
         if found["kind"] == "solution":
             return START_OF_ANSWER + body + END_OF_ANSWER
         label = re.search(r":label: (.*)", found["options"])[1]
-        title = (
-            f"{_anchor(label)}**{self.site.targets[label].name}** ({found['title']})"
-        )
+        title = f"{_anchor(label)}**{self.site.target(label).name}** ({found['title']})"
         return "\n".join(
             f"> {line}".rstrip() for line in [title, "", *body.split("\n")]
         )
@@ -150,10 +158,20 @@ def _code_cell(cell, folded):
     return cell
 
 
+def _count_from_one(cells):
+    """Close the gaps left by the cells that were removed or turned into text."""
+    code_cells = [cell for cell in cells if cell.cell_type == "code"]
+    for count, cell in enumerate(code_cells, start=1):
+        for part in (cell, *cell.outputs):
+            if "execution_count" in part:
+                part.execution_count = count
+
+
 def _with_code(solution, cell):
     """Move an answer's code into its fold, where "Run all" cannot reveal its output."""
     printed = "\n".join(o.get("text") or o.data["text/plain"] for o in cell.outputs)
-    blocks = [solution.removesuffix(END_OF_ANSWER), f"```python\n{cell.source}\n```"]
+    blocks = [solution.removesuffix(END_OF_ANSWER)]
+    blocks += ["**Code**", f"```python\n{cell.source}\n```"]
     if printed:
-        blocks.append(f"```text\n{printed.rstrip()}\n```")
+        blocks += ["**Output**", f"```text\n{printed.rstrip()}\n```"]
     return "\n\n".join(blocks) + END_OF_ANSWER

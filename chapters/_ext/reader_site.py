@@ -4,6 +4,7 @@ import functools
 from dataclasses import dataclass
 from pathlib import Path
 
+import appendix_numbers
 from bs4 import BeautifulSoup
 
 HEADINGS = ["h1", "h2", "h3", "h4"]
@@ -15,6 +16,7 @@ class Target:
 
     page: str
     name: str
+    number: str = ""  # Given for a section that is cited by its number.
 
 
 def plain(element):
@@ -22,10 +24,10 @@ def plain(element):
 
 
 class Site:
-    """The pages in a folder of HTML, by their document names."""
+    """The pages in a folder of HTML. `labels` gives each label's page and anchor."""
 
-    def __init__(self, folder: Path, pages, notebooks):
-        self.notebooks = notebooks
+    def __init__(self, folder: Path, pages, notebooks, labels):
+        self.notebooks, self.labels = notebooks, labels
         self.articles = {
             page: BeautifulSoup(
                 (folder / f"{page}.html").read_text("utf-8"), "html.parser"
@@ -34,20 +36,26 @@ class Site:
         }
 
     @functools.cached_property
-    def targets(self):
+    def _numbered(self):
         found = {}
         for page, article in self.articles.items():
             for number in article.select(".caption-number, .eqno"):
                 label = number.find_parent(id=True)["id"].removeprefix("equation-")
                 found[label] = Target(page, plain(number))
-            for anchor in article.select("[id^=sec-]"):
-                heading = anchor.find_next(HEADINGS)
-                found[anchor["id"]] = Target(
-                    page, heading.find(string=True, recursive=False)
-                )
             for anchor in article.select(".listing > [id]"):
                 found[anchor["id"]] = Target(page, anchor["id"])
         return found
+
+    def target(self, label):
+        """Whatever has no number of its own is known by the heading that follows it."""
+        if label in self._numbered:
+            return self._numbered[label]
+        page, anchor = self.labels[label]
+        heading = self.articles[page].find(id=anchor).find_next(HEADINGS)
+        number = heading.select_one(".section-number")
+        by_number = number and page == appendix_numbers.PAGE
+        cited_as = plain(number).rstrip(".") if by_number else ""
+        return Target(page, heading.find(string=True, recursive=False), cited_as)
 
     def title(self, page):
         return plain(self.articles[page].h1)

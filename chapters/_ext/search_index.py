@@ -18,7 +18,9 @@ def label_passages(app, pagename, templatename, context, doctree):
     for number, block in enumerate(body.select(PASSAGES)):
         # A row is one passage, but a list item that has paragraphs is several.
         whole = block.name == "tr" or not block.select_one(PASSAGES)
-        if whole and not block.find_parent(["tr", "summary"]):
+        # A slider's note is only for viewers without scripts. The site hides it.
+        hidden = block.find_parent(class_="slider")
+        if whole and not hidden and not block.find_parent(["tr", "summary"]):
             block["data-passage"] = number
     context["body"] = str(body)
 
@@ -37,11 +39,15 @@ def passages(page, docname):
             chapter = text(block)
         elif block.name == "h2":
             section = text(block)
+        place = f"{chapter} › {section}" if section else chapter
+        # A theorem is offered in its own right, beside the section that holds it.
+        is_theorem = block.css.match(".proof > .admonition-title:has(.caption-number)")
         yield {
             "page": f"{docname}.html",
             "number": block["data-passage"],
-            "tag": block.name,
-            "place": f"{chapter} › {section}" if section else chapter,
+            "tag": "theorem" if is_theorem else block.name,
+            "place": f"{chapter} › {text(block)}" if is_theorem else place,
+            "stressed": " ".join(map(text, block.select("em, strong"))),
             "parts": FORMULA.split(text(block)),  # Words and formulas alternate.
         }
 

@@ -19,6 +19,15 @@ function enlargeFigures() {
     figure.addEventListener("click", enlarge);
     figure.addEventListener("keydown", (event) => ["Enter", " "].includes(event.key) && enlarge(event));
   }
+
+  // A phone has no cursor to show this. The images' labels already tell a screen reader.
+  for (const caption of document.querySelectorAll("article figure:has(img) figcaption")) {
+    const hint = document.createElement("span");
+    hint.className = "tap-hint";
+    hint.textContent = "Tap the figure to enlarge it";
+    hint.setAttribute("aria-hidden", "true");
+    caption.before(hint);
+  }
 }
 
 function closeDrawersOnChoice() {

@@ -3,14 +3,23 @@
 const Search = {
   setIndex() {}, // Sphinx's own index calls this. Ours is PASSAGES, from search_index.py.
 
-  // Lower case and no accents, letter for letter, so that positions still hold.
-  fold: (text) => text.replace(/\p{L}/gu, (letter) => letter.normalize("NFD")[0]).toLowerCase(),
+  // Lower case, no accents and one spelling, letter for letter, so that positions still hold.
+  fold: (text) =>
+    text
+      .replace(/\p{L}/gu, (letter) => letter.normalize("NFD")[0])
+      .toLowerCase()
+      .replaceAll("skedast", "scedast"),
+
+  // Hyphens and dashes only separate words, so either finds the other.
+  words(query) {
+    const words = Search.fold(query).match(/[\p{L}\d_]+(\.\d+)*/gu) ?? [];
+    const telling = words.filter((word) => ![...stopwords].includes(word));
+    return telling.length ? telling : words;
+  },
 
   // One pattern for each word of the query. A long word matches its other forms too.
   patterns(query) {
-    const words = Search.fold(query).match(/[\p{L}\d_]+(\.\d+)*/gu) ?? [];
-    const telling = words.filter((word) => ![...stopwords].includes(word));
-    return (telling.length ? telling : words).map((word) => {
+    return Search.words(query).map((word) => {
       let stem = new Stemmer().stemWord(word);
       while (!word.startsWith(stem)) stem = stem.slice(0, -1);
       const forms = stem.length > 3 ? `${stem}\\p{L}*` : `(?:${word}|${stem})s?`;
@@ -38,17 +47,21 @@ const Search = {
     const patterns = Search.patterns(query);
     const words = patterns.map((pattern) => new RegExp(pattern, "u"));
     const phrase = new RegExp(patterns.join("\\W+"), "u");
-    const weights = { h1: 5, h2: 4, h3: 3, dt: 3, p: 2, li: 2, tr: 1.5, pre: 1 };
+    const typed = Search.words(query);
+    const weights = { h1: 5, theorem: 4.5, h2: 4, h3: 3, dt: 3, p: 2, li: 2, tr: 1.5, pre: 1 };
     const best = new Map();
     for (const [index, passage] of PASSAGES.entries()) {
       const text = Search.fold(passage.parts.filter((_, i) => i % 2 === 0).join(" "));
       const found = words.filter((word) => word.test(text)).length;
       const withHeading = `${text} ${Search.fold(passage.place)}`;
       if (!found || !words.every((word) => word.test(withHeading))) continue;
-      const score = 10 * (found + phrase.test(text)) + (weights[passage.tag] ?? 2);
+      // Prefer the very word to another of its forms, and the passage that defines it in italics.
+      const asTyped = typed.every((word) => text.includes(word));
+      const defined = phrase.test(Search.fold(passage.stressed));
+      const score = 10 * (found + phrase.test(text)) + 3.5 * asTyped + 1.5 * defined + (weights[passage.tag] ?? 2);
       if (score <= (best.get(passage.place)?.score ?? 0)) continue;
       // A result's link already shows its heading, so preview what follows that.
-      const { parts } = (/h[12]/.test(passage.tag) && PASSAGES[index + 1]) || passage;
+      const { parts } = (/h[12]|theorem/.test(passage.tag) && PASSAGES[index + 1]) || passage;
       best.set(passage.place, { ...passage, parts, score });
     }
     return [...best.values()].sort((a, b) => b.score - a.score);
