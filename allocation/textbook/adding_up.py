@@ -86,7 +86,7 @@ def robust_covariance(U: Array, X: Array) -> Array:
 
 
 def wald(g: Array, V_g: Array) -> float:
-    r""":math:`W = g'V_g^{-1}g` (:prf:ref:`thm-wald-known`).
+    r""":math:`\mathrm{Wald} = g'V_g^{-1}g` (:prf:ref:`thm-wald-known`).
 
     Args:
         g: The estimates less their supposed values, r of them.
