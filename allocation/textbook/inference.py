@@ -32,8 +32,8 @@ def weighted_miss(Y: Array, X: Array, Sigma: Array, R: Array, q: Array) -> float
 
 
 def hotelling(W: float, r: int, nu: float) -> float:
-    r"""The p-value of :math:`\frac{\nu - r + 1}{r} \frac{W}{\nu}` in :math:`F(r, \nu - r + 1)`
-    (:prf:ref:`thm-hotelling`).
+    r"""The p-value of :math:`\frac{\nu - r + 1}{r} \frac{\mathrm{Wald}}{\nu}` in
+    :math:`F(r, \nu - r + 1)` (:prf:ref:`thm-hotelling`).
 
     Args:
         W: The Wald statistic, with the covariance estimated without bias.
@@ -59,18 +59,18 @@ def effective_equations(Sigma: Array, X: Array, R: Array) -> float:
     >>> print(round(textbook.effective_equations(Sigma, X, R), 3))
     1.0
     """
-    C, T = cholesky(Sigma[:-1, :-1]), cholesky(inv(X.T @ X))
-    LC = np.vstack([C, -C.sum(axis=0)])  # Put the last equation back.
-    K = R @ np.kron(LC, T)
+    Lambda, T = cholesky(Sigma[:-1, :-1]), cholesky(inv(X.T @ X))
+    full = np.vstack([Lambda, -Lambda.sum(axis=0)])  # Put the last equation back.
+    Phi = R @ np.kron(full, T)
     # P[i, :, j, :] is block (i, j); einsum sums over repeated letters.
-    P = projection(K.T).reshape(len(C), len(T), len(C), len(T))
+    P = projection(Phi.T).reshape(len(Lambda), len(T), len(Lambda), len(T))
     total = np.einsum("isjt,itjs", P, P) + np.einsum("isit,jtjs", P, P)
     return total / len(R) - 1
 
 
 def mckeon(W: float, r: int, c: float, nu: float) -> float:
-    r"""The p-value of :math:`\frac{W}{\nu} \frac{\nu - c - 1}{r} \frac{\nu_2}{\nu_2 - 2}` in
-    :math:`F(r, \nu_2)`, by :eq:`eq-mckeon`.
+    r"""The p-value of :math:`\frac{\mathrm{Wald}}{\nu} \frac{\nu - c - 1}{r}
+    \frac{\nu_2}{\nu_2 - 2}` in :math:`F(r, \nu_2)`, by :eq:`eq-mckeon`.
 
     Args:
         W: The Wald statistic, with the covariance estimated without bias.
