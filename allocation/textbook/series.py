@@ -229,9 +229,9 @@ def hac_correction(X: Array, kappa: Array, rho: float) -> Array:
     >>> (textbook.hac_correction(np.ones((4, 1)), np.eye(4), 0) ** 2 * 3).round(2)
     array([[4.]])
     """
-    W, T = np.linalg.qr(X)  # X = WT, and W has orthonormal columns.
-    truth = W.T @ linalg.toeplitz(rho ** np.arange(len(X))) @ W
-    mean = W.T @ (kappa * ar1_residual_covariance(X, rho)) @ W
+    G, T = np.linalg.qr(X)  # X = GT, and G has orthonormal columns.
+    truth = G.T @ linalg.toeplitz(rho ** np.arange(len(X))) @ G
+    mean = G.T @ (kappa * ar1_residual_covariance(X, rho)) @ G
     return inv(T) @ linalg.sqrtm(truth) @ inv(linalg.sqrtm(mean)) @ T
 
 
