@@ -37,6 +37,7 @@ parts:
     chapters:
       - file: chapters/manual/teaching
       - file: chapters/manual/own-data
+      - file: chapters/manual/choosing
       - file: chapters/manual/api
       - file: chapters/manual/other-programs
       - file: chapters/manual/data-sets
