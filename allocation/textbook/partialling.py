@@ -150,7 +150,7 @@ def remove_two_sets(A: Array, groups: Array, H: Array) -> Array:
 
 
 def panel_df(X: Array, F: Array, H: Array) -> int:
-    r""":math:`\nu = n - k - (N + T - C)`, where the bracket is the rank of the dummies
+    r""":math:`\nu = n - k - (N + T - J)`, where the bracket is the rank of the dummies
     (:prf:ref:`thm-dummy-rank`).
 
     Args:
