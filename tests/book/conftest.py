@@ -17,6 +17,11 @@ ROOT = Path(__file__).parents[2]
 PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
 SOURCE_PAGES = ["_modules/index", "_modules/allocation/textbook/adding_up"]
 WIDTHS = {"desktop": 1280, "phone": 360}
+SETTLE = """async () => {
+    await window.MathJax?.startup?.promise;
+    await document.fonts.ready;
+    for (const _ of 'ab') await new Promise(requestAnimationFrame);
+}"""
 
 
 def build_in(folder, builder):
@@ -110,11 +115,15 @@ def page(request, browser, address):
     assert faults == []
 
 
+@pytest.fixture
+def settle(page):
+    """Wait until the formulas are typeset, and the scripts that follow them have run."""
+    return lambda: page.evaluate(SETTLE)
+
+
 @pytest.fixture(params=PAGES + SOURCE_PAGES)
-def each_page(request, page):
+def each_page(request, page, settle):
     """Each page of the book in turn, with its formulas typeset."""
     page.goto(f"{request.param}.html")
-    page.evaluate(
-        "async () => { await window.MathJax?.startup?.promise; await document.fonts.ready }"
-    )
+    settle()
     return page

@@ -1,12 +1,13 @@
 """The text of the book agrees with its outputs, its library and itself."""
 
+import ast
 import doctest
 import functools
 import inspect
-import os
+import itertools
+import multiprocessing
 import re
-import subprocess
-import sys
+import runpy
 from pathlib import Path
 
 import nbformat
@@ -29,12 +30,29 @@ NOT_ESTIMATES = re.compile(
 )
 COLUMNS = 84  # What a cell shows on a desktop without scrolling.
 MARKED = re.compile(r"# Change the|^model = \{")  # The line that a reader is invited to edit.
+SEED = re.compile(r"^seed = 1\b", re.MULTILINE)
+SLOW_IMPORTS = [
+    "allocation.book",
+    "scipy.signal",
+    "statsmodels.api",
+    "statsmodels.formula.api",
+    "sympy",
+]
 
 each_chapter = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 
 
 def cells(path, kind):
     return [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == kind]
+
+
+def is_removed(cell):
+    return "remove-cell" in cell.metadata.get("tags", [])
+
+
+def shown_cells(path):
+    """Give the code cells that a reader gets."""
+    return [cell for cell in cells(path, "code") if not is_removed(cell)]
 
 
 def prose(path):
@@ -45,7 +63,7 @@ def prose(path):
 
 def printed(path):
     """Give what the cells computed. The digits in a listing are not results."""
-    computing = [cell for cell in cells(path, "code") if "book.show(" not in cell.source]
+    computing = [cell for cell in shown_cells(path) if "book.show(" not in cell.source]
     outputs = [output for cell in computing for output in cell.outputs]
     return "\n".join(o.get("text") or o.data["text/plain"] for o in outputs).replace(
         "<Figure size", ""
@@ -81,7 +99,7 @@ def unsupported(text, outputs, code=""):
 
 @pytest.mark.parametrize("path", [*CHAPTERS, APPENDIX], ids=lambda path: path.stem)
 def test_numbers_in_the_prose_are_in_the_outputs(path):
-    code = "\n".join(cell.source for cell in cells(path, "code"))
+    code = "\n".join(cell.source for cell in shown_cells(path))
     assert unsupported(prose(path), printed(path), code) == []
 
 
@@ -216,39 +234,85 @@ def test_no_link_is_a_bare_number():
     assert re.findall(r"\[\d+\]\(.*?\)", "\n".join(pages)) == []
 
 
+@pytest.fixture(scope="module")
+def processes():
+    """Give each chapter a fresh process, forked from one that has done the slow imports."""
+    if "forkserver" not in multiprocessing.get_all_start_methods():
+        return multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(SLOW_IMPORTS)
+    return context
+
+
 @pytest.mark.parametrize(
     ("chapter", "old", "new"),
     [
-        (1, "log(totexp)", "log(totexp) + age"),
-        (2, "totexp + age + children", "totexp + children"),
-        (3, "windows + osx + linux + chromeos", "windows + osx + linux"),
-        (4, "log(totexp) + age + children", "log(totexp) + age"),
-        (5, "age + children", "age"),
-        (6, "exper + tenure", "exper + tenure + female"),
-        (7, "log(wage) ~ educ", "log(wage) ~ educ + female"),
-        (8, "C(quarter)", "C(quarter) + year"),
+        (1, "log(totexp)", "log(income)"),
+        (2, "totexp", "log(totexp)"),
+        (3, "linux", "log(linux)"),
+        (4, "log(totexp)", "log(income)"),
+        (5, '"age', '"log(age)'),
+        (6, "tenure", "female"),
+        (7, "~ educ", "~ I(educ ** 2)"),
+        (8, "consumption ~ income", "log(consumption) ~ log(income)"),
+        # In a demand system the theory chooses the regressors, so these add the suggested trend.
         (9, '"controls": None', '"controls": "I(year - 1959)"'),
         (10, '"expenditure": "x_total"', '"expenditure": "x_total", "controls": "year"'),
-        (11, "windows + osx + linux + chromeos", "windows + osx + linux"),
-        (12, '"depth"  #', '"depth + log(depth)"  #'),
+        (11, "linux", "log(linux)"),
+        (12, '"depth"', '"log(depth)"'),
         (13, '"controls": None', '"controls": "I(year - 1959)"'),
-        (14, '"log(gdp)"', '"log(gdp) + urban"'),
-        (15, '"linux", "chromeos"', '"linux"'),
-        (16, '"age + sex"', '"age + sex + transfers"'),
+        (14, "log(gdp)", "urban"),
+        (15, '"windows", ', ""),  # These are columns, and the data have no other to offer.
+        (16, "age + sex", "age + transfers"),
     ],
 )
-def test_a_model_changed_in_one_place_carries_through(chapter, old, new):
-    code = [cell.source for cell in cells(CHAPTERS[chapter - 1], "code")]
-    script = "\n".join(code)
+def test_a_model_changed_in_one_place_carries_through(processes, tmp_path, chapter, old, new):
+    """The same run gives each seeded problem a ten-digit student number."""
+    script = "\n".join(cell.source for cell in shown_cells(CHAPTERS[chapter - 1]))
     (line,) = [line for line in script.splitlines() if old in line and MARKED.search(line)]
-    changed = script.replace(line, line.replace(old, new))
-    done = subprocess.run(
-        [sys.executable, "-c", changed],
-        env=os.environ | {"MPLBACKEND": "Agg"},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr[-2000:]
+    changed, seeds = SEED.subn("seed = 9876543210", script.replace(line, line.replace(old, new)))
+    assert seeds
+    path = tmp_path / "chapter.py"
+    path.write_text(f"import matplotlib\nmatplotlib.use('Agg')\n{changed}", encoding="utf-8")
+    process = processes.Process(target=runpy.run_path, args=[str(path)])
+    process.start()
+    process.join()
+    assert process.exitcode == 0
+
+
+@each_chapter
+def test_a_seed_follows_the_problem_that_mentions_it(path):
+    shown = [cell for cell in nbformat.read(path, 4).cells if not is_removed(cell)]
+    before_seeds = [one.source for one, two in itertools.pairwise(shown) if SEED.search(two.source)]
+    assert before_seeds
+    for text in before_seeds:
+        box = " ".join(text.rpartition("```{exercise}")[2].split())
+        assert ":label: prob-" in box
+        assert "cell below" in box
+        assert box.endswith("```")
+
+
+@pytest.mark.parametrize("path", ANSWERS, ids=lambda path: path.stem)
+def test_the_answers_take_a_seed_of_any_length(path):
+    """Only default_rng does. The older generator, which pandas would use, stops at 2**32."""
+    tree = ast.parse("\n".join(cell.source for cell in cells(path, "code")))
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    generators = [call for call in calls if ast.unparse(call.func) == "np.random.default_rng"]
+    assert uses_of_seed(tree) == sum(map(uses_of_seed, generators)) > 0
+
+
+def uses_of_seed(tree):
+    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+    return sum(name.id == "seed" and isinstance(name.ctx, ast.Load) for name in names)
+
+
+@pytest.mark.parametrize("name", al.datasets.NAMES)
+def test_the_columns_of_a_data_set_can_be_looked_up(name):
+    columns = list(al.datasets.load(name))
+    entry = (ROOT / "data" / "README.md").read_text().partition(f"## {name}\n")[2]
+    assert re.findall(r"`(\w+)`", re.search(r"Columns\n(.*?)\n\n", entry, re.S)[1]) == columns
+    listed = re.search(rf"``{name}``: (.*?)\.", al.datasets.load.__doc__, re.S)[1]
+    assert re.findall(r"\w+", listed) == columns
 
 
 def test_the_readme_example():

@@ -16,7 +16,11 @@ def test_the_pdf(program, build):
         assert landmark in text
     assert "??" not in text
     assert text.count("Answer on page") == 48
-    assert text.index("Exercise 16.7") < text.index("Merging turns")  # From an answer in chapter 2.
+    assert text.index("Problem 16.7") < text.index("Merging turns")  # From an answer in chapter 2.
+    running = " ".join(text.split())
+    assert "section A.2" in running
+    assert "Shown here: stage = 1." in running
+    assert re.findall(r"Exercise \d+\.[4-7]|Problem \d+\.[1-3]\b", running) == []
     assert "Theorem A.4 (Aitken)" in text
     assert re.search(r"^Barten, A\. P\. \(1969\)\. Maximum", text, re.MULTILINE)
     assert not re.search(r"^\[\d+\]", text[text.rindex("Aitchison, J.") :], re.MULTILINE)

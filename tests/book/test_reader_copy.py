@@ -1,6 +1,7 @@
 """The notebooks that a reader downloads say what the site says, in a viewer with no extension."""
 
 import functools
+import itertools
 import re
 import zipfile
 from pathlib import Path
@@ -31,6 +32,10 @@ def markdown(notebook):
     return "\n\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
 
 
+def is_removed(cell):
+    return "remove-cell" in cell.metadata.get("tags", [])
+
+
 def on_the_site(site, name):
     page = (site / "chapters" / name).with_suffix(".html")
     return BeautifulSoup(page.read_text(), "html.parser").article
@@ -50,6 +55,7 @@ def words(element):
 def test_no_reference_is_left_unresolved(site, name):
     text = markdown(downloaded(site, name))
     assert MYST.findall(text) == []
+    assert r"\narrow" not in text
     for path, label in re.findall(r"\]\((?!http)([\w./-]*)(?:#([\w-]+))?\)", text):
         target = name.parent / path if path else name
         assert target.suffix == ".ipynb", path
@@ -86,11 +92,37 @@ def test_answers_stay_folded_when_every_cell_is_run(site, name):
     folds = in_a_viewer(site, name).select("details:not([open])")
     assert len(folds) == markdown(source).count("```{solution}")
     runnable = [cell.source for cell in copy.cells if cell.cell_type == "code"]
-    for before, cell in zip(source.cells, source.cells[1:], strict=False):
+    kept = [cell for cell in source.cells if not is_removed(cell)]
+    for before, cell in itertools.pairwise(kept):
         if cell.cell_type == "code" and "book.show(" not in cell.source:
             is_answer = "```{solution}" in before.source
             assert (cell.source in runnable) != is_answer
             assert not is_answer or any(cell.source in fold.get_text() for fold in folds)
+
+
+@each_notebook
+def test_removed_cells_leave_no_trace(site, name):
+    source, copy = nbformat.read(CHAPTERS / name, 4), downloaded(site, name)
+    removed = {cell.id for cell in source.cells if is_removed(cell)}
+    assert removed.isdisjoint(cell.id for cell in copy.cells)
+    counts = [cell.execution_count for cell in copy.cells if cell.cell_type == "code"]
+    assert counts == list(range(1, len(counts) + 1))
+
+
+def test_a_solutions_output_is_told_from_its_code(site):
+    folds = [fold for name in NOTEBOOKS for fold in in_a_viewer(site, name).select("details")]
+    blocks = [fold.select(":scope > .highlight, :scope > pre") for fold in folds]
+    labels = {tuple(words(block.find_previous_sibling()) for block in some) for some in blocks}
+    assert labels - {(), ("Code",)} == {("Code", "Output")}
+
+
+def test_the_appendix_is_cited_by_number_as_on_the_site(site):
+    def cited(page):
+        return [text for text in map(words, page.select("a[href*='#sec-']")) if "A." in text]
+
+    on_site = [text for name in NOTEBOOKS for text in cited(on_the_site(site, name))]
+    assert "section A.2" in on_site
+    assert [text for name in NOTEBOOKS for text in cited(in_a_viewer(site, name))] == on_site
 
 
 def test_every_function_is_shown_as_highlighted_code(site):

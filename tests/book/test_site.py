@@ -46,6 +46,8 @@ def check_that_it_renders(page):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     if page.viewport_size["width"] > 500:  # Only on a phone may a formula scroll.
         assert page.locator("div.math:has(+ .scroll-cue), .too-wide").all_text_contents() == []
+    stops = "article mjx-container[tabindex='0']:not(div.math:has(+ .scroll-cue) *)"
+    assert page.locator(stops).count() == 0
     toggles = page.locator("article :is(summary, .toggle-button)")
     names = toggles.evaluate_all("all => all.map(toggle => toggle.ariaLabel)")
     assert len(names) == len(set(names))
@@ -139,6 +141,8 @@ def test_a_slider_without_scripts_says_how_to_start_it(page, slider):
 def test_a_figure_enlarges(page, key):
     page.goto("chapters/02-many-equations.html")
     figure, enlarged = page.locator("#fig-next-pound img"), page.locator("dialog[open] img")
+    hint = page.locator("#fig-next-pound").get_by_text("Tap the figure")
+    expect(hint).to_be_visible(visible=page.viewport_size["width"] < 500)
     figure.press(key) if key else figure.click()
     expect(enlarged).to_be_visible()
     assert enlarged.bounding_box()["width"] > max(750, figure.bounding_box()["width"])

@@ -24,6 +24,24 @@ def test_a_numbered_box_shows_its_link(page):
         assert page.url.endswith(f"#{label}")
 
 
+def test_a_problem_is_called_one(site):
+    names = []
+    for path in site.glob("chapters/**/*.html"):
+        text = path.read_text()
+        names += re.findall(r'id="(ex|prob)-[^>]*>\s*<p[^>]*><span[^>]*>(\w+) \d+\.\d', text)
+        names += re.findall(r"#(ex|prob)-[^>]*><span[^>]*>(\w+) \d+\.\d<", text)
+    assert set(names) == {("ex", "Exercise"), ("prob", "Problem")}
+
+
+def test_a_link_to_a_seeded_problem_shows_its_seed(page, settle):
+    page.goto("chapters/01-two-shares.html#prob-two-own-sample")
+    settle()
+    box, cell = page.locator(":target"), page.locator(":target + .cell")
+    expect(box).to_contain_text("cell below")
+    expect(box.locator(".admonition-title")).to_be_in_viewport()
+    expect(cell.get_by_text("Put your student number here")).to_be_in_viewport()
+
+
 def test_a_citation_leads_to_its_marked_entry(page):
     page.goto("chapters/manual/citing.html")
     page.locator("article a[href*=bibliography]", has_text="1969").last.click()

@@ -5,6 +5,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from allocation import book
+
+desktop = pytest.mark.parametrize("page", ["desktop"], indirect=True)
+
 
 @pytest.mark.parametrize("query", ["3SLS", "singular", "Engel", "Frisch-Waugh-Lovell"])
 def test_a_search_brings_its_match_into_view(page, query):
@@ -17,6 +21,46 @@ def test_a_search_brings_its_match_into_view(page, query):
     match = page.locator("article mark").first
     expect(match).to_contain_text(query.split("-")[0], ignore_case=True)
     expect(match).to_be_in_viewport()
+
+
+def test_the_reader_keeps_their_place_after_a_search(page, settle):
+    page.goto("search.html?q=merging turns")
+    page.locator("#search-results li a").first.click()
+    page.wait_for_url("**/chapters/**")
+    settle()
+    expect(page.locator("article mark").first).to_be_in_viewport()
+    place = page.locator("#thm-ols-adds-up .admonition-title")
+    place.evaluate("title => title.scrollIntoView({block: 'center', behavior: 'instant'})")
+    permalink = place.locator(".headerlink").evaluate("link => link.href")
+
+    page.reload()
+    settle()
+    expect(place).to_be_in_viewport()
+    page.goto("chapters/manual/citing.html")
+    page.go_back()
+    settle()
+    expect(place).to_be_in_viewport()
+    assert permalink.endswith(".html#thm-ols-adds-up")
+
+
+@desktop
+def test_search_knows_the_words_that_students_use(page):
+    page.goto("search.html?q=Frisch-Waugh-Lovell")
+    expect(page.locator("#search-results li a").first).to_contain_text("Theorem 6.")
+
+    def places(query):
+        return page.evaluate("query => Search.find(query).map(found => found.place)", query)
+
+    for query, chapter in [("FWL", "6. "), ("idempotent", "6. "), ("endogeneity", "5. ")]:
+        assert places(query)[0].startswith(chapter), query
+    for query in ("heteroscedasticity", "multicollinearity"):
+        assert any(place[0].isdigit() for place in places(query)), query
+    assert places("heteroskedasticity") == places("heteroscedasticity")
+
+
+def test_hidden_notes_stay_out_of_the_search(site):
+    assert book.NOTE in (site / "chapters" / "06-partialling-out.html").read_text()
+    assert book.NOTE not in (site / "_static" / "passages.js").read_text()
 
 
 def test_previews_are_readable(page):
