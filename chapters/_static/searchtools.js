@@ -50,21 +50,27 @@ const Search = {
     const typed = Search.words(query);
     const weights = { h1: 5, theorem: 4.5, h2: 4, h3: 3, dt: 3, p: 2, li: 2, tr: 1.5, pre: 1 };
     const best = new Map();
+    const mentions = {};
     for (const [index, passage] of PASSAGES.entries()) {
       const text = Search.fold(passage.parts.filter((_, i) => i % 2 === 0).join(" "));
       const found = words.filter((word) => word.test(text)).length;
       const withHeading = `${text} ${Search.fold(passage.place)}`;
       if (!found || !words.every((word) => word.test(withHeading))) continue;
+      mentions[passage.page] = (mentions[passage.page] ?? 0) + 1;
       // Prefer the very word to another of its forms, and the passage that defines it in italics.
       const asTyped = typed.every((word) => text.includes(word));
       const defined = phrase.test(Search.fold(passage.stressed));
-      const score = 10 * (found + phrase.test(text)) + 3.5 * asTyped + 1.5 * defined + (weights[passage.tag] ?? 2);
+      // A word defined before a chapter's first section is the subject of that chapter.
+      const isSubject = defined && !passage.place.includes("›");
+      const bonus = 3.5 * asTyped + 1.5 * defined + 0.5 * isSubject;
+      const score = 10 * (found + phrase.test(text)) + bonus + (weights[passage.tag] ?? 2);
       if (score <= (best.get(passage.place)?.score ?? 0)) continue;
       // A result's link already shows its heading, so preview what follows that.
       const { parts } = (/h[12]|theorem/.test(passage.tag) && PASSAGES[index + 1]) || passage;
       best.set(passage.place, { ...passage, parts, score });
     }
-    return [...best.values()].sort((a, b) => b.score - a.score);
+    // A tie goes to the chapter that has more to say on the subject.
+    return [...best.values()].sort((a, b) => b.score - a.score || mentions[b.page] - mentions[a.page]);
   },
 
   // About forty words around the first match, never cutting a formula.
