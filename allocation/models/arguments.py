@@ -42,7 +42,8 @@ SHARED = {
         (:doc:`chapter 14 </chapters/14-panels>`). ``| a + b`` at the end of a formula is the same.
         There is then no intercept, and X has no constant. It excludes `lags` and ``ar1=True``.""",
     "restrict": """One string or several, linear in the labels ``equation[term]``. To leave a
-        term out of one equation, restrict its coefficient to zero.""",
+        term out of one equation, restrict its coefficient to zero. One that adding-up or
+        the others already imply is not counted.""",
     "instruments": """The whole instrument set, with the terms that are their own instruments:
         a string of terms, which gains an intercept, or an array Z beside (Y, X). The
         estimator is then three-stage least squares. It excludes ``ar1=True``.""",

@@ -66,8 +66,8 @@ def sur(
     Restrictions :math:`Rb = q` move the OLS estimate :math:`\hat b` to
     :math:`\hat b - VR'(RVR')^{-1}(R\hat b - q)`, where :math:`V = \hat\Sigma \otimes (X'X)^{-1}`
     (:prf:ref:`thm-restricted-gls`, in :doc:`chapter 9 </chapters/09-restrictions>`). Without any,
-    SUR equals OLS (:doc:`chapter 4 </chapters/04-dropping-an-equation>`). The residual covariance
-    divides by :math:`n`.
+    SUR equals OLS (:doc:`chapter 4 </chapters/04-dropping-an-equation>`). The :math:`\hat\Sigma` of
+    the iteration divides by :math:`n`.
 
     Returns:
         A :class:`Result` with all :math:`m` equations, which meets the restrictions.
