@@ -68,7 +68,7 @@ def average_shares(B: Array, T: Array, X: Array, weights: Array) -> tuple[Array,
         J -= (row_kronecker(weighted.T, p.T).T @ X[rows]).reshape(m, m, k)
     # The rows of S sum to zero, which gives its diagonal.
     J[range(m), range(m)] -= J.sum(axis=1)
-    return shares, (J @ T).reshape(m, m * k)
+    return shares, (J @ T).reshape(m, -1)
 
 
 def _weighted_S(p: Array, weighted: Array) -> Array:

@@ -23,7 +23,7 @@ def margins(design: Design, fit: Fit, places: Places) -> Estimate:
         values, J = _linear(fit, X)
         values = values + offset
     elif fit.is_softmax:
-        values, J = _softmax(design, fit, places, places.X)
+        values, J = _softmax(design, places, places.X, fit.parameters, covariance.T)
     else:
         values = places.averaging @ fit.predict(places.X)
         J = differentiate(lambda B: places.averaging @ fit.mean(B, places.X), fit)
@@ -76,8 +76,8 @@ def _linear_effects(
     return {name: _linear(fit, X) for name, X in found.items()}
 
 
-def _softmax(design: Design, fit: Fit, places: Places, X: Array) -> tuple[Array, Array]:
-    B, T, total = fit.parameters, fit.covariance.T, design.total or 1
+def _softmax(design: Design, places: Places, X: Array, B: Array, T: Array) -> tuple[Array, Array]:
+    total = design.total or 1
     each = [average_shares(B, T, X[rows], total * weights) for rows, weights in places.members()]
     return np.array([part[0] for part in each]), np.array([part[1] for part in each])
 
@@ -97,10 +97,14 @@ def _softmax_effects(
         if isinstance(change, Slope):
             found[name] = next(by_slope)
             continue
-        X, levels = places.X.copy(order="K"), []
+        moved, levels = change.columns, []
+        X = np.delete(places.X, moved, axis=1)
         for values in change.settings:
-            X[:, change.columns] = values
-            levels.append(_softmax(design, fit, places, X))
+            # The moved columns are Z G. If all rows are alike, one column of ones stands for them.
+            alike = len(values) == 1
+            Z, G = (np.ones((len(X), 1)), values) if alike else (values, np.eye(len(moved)))
+            B_T = (np.vstack([np.delete(A, moved, axis=0), G @ A[moved]]) for A in (B, T))
+            levels.append(_softmax(design, places, np.hstack([X, Z]), *B_T))
         for label, (shares, J) in zip(change.labels, levels[1:], strict=True):
             found[label] = shares - levels[0][0], J - levels[0][1]
     return found
