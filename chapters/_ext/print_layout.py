@@ -32,8 +32,10 @@ class PrintLayout(SphinxPostTransform):
     formats = ("latex",)
 
     def run(self):
+        self.drop_contributing()
         self.drop_folded_code()
         self.say_where_sliders_stand()
+        self.describe_each_argument_once()
         self.start_parts()
         self.move_answers_to_the_back()
         for exercise in list(self.document.findall(exercise_enumerable_node)):
@@ -96,10 +98,35 @@ class PrintLayout(SphinxPostTransform):
             if start["docname"] == "chapters/appendix":
                 start += answers
 
+    def drop_contributing(self):
+        """It is of use only beside a clone."""
+        for start in list(self.document.findall(addnodes.start_of_file)):
+            if start["docname"].endswith("contributing"):
+                start.parent.remove(start)
+
     def drop_folded_code(self):
         for cell in self.document.findall(nodes.container):
             if "tag_hide-input" in cell["classes"] and cell.next_node(nodes.figure):
                 del cell[0]
+
+    def describe_each_argument_once(self):
+        """On the site each function stands alone, but on paper they come in a row."""
+        first_use = {}
+        for entry in list(self.document.findall(addnodes.desc)):
+            arguments = entry.next_node(nodes.bullet_list)
+            if entry["objtype"] != "function" or arguments is None:
+                continue
+            name, repeated = entry.next_node(addnodes.desc_name).astext(), {}
+            for item in list(arguments):
+                source = first_use.setdefault(item.astext(), name)
+                if source != name and isinstance(item[0][0], addnodes.literal_strong):
+                    repeated.setdefault(source, []).append(item[0][0].astext())
+                    arguments.remove(item)
+            for source, names in repeated.items():
+                line = nodes.paragraph()
+                line += addnodes.literal_strong(text=", ".join(names))
+                line += [nodes.Text(" – As for "), nodes.literal(text=source)]
+                arguments += nodes.list_item("", line)
 
     def say_where_sliders_stand(self):
         """Paper has one frame and no control, so the caption says which frame it is."""

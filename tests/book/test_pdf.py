@@ -19,6 +19,8 @@ def test_the_pdf(program, build):
     assert text.index("Problem 16.7") < text.index("Merging turns")  # From an answer in chapter 2.
     running = " ".join(text.split())
     assert "section A.2" in running
+    assert "weights, absorb – As for ols" in running
+    assert "Adding an estimator" not in running
     assert "Shown here: stage = 1." in running
     assert re.findall(r"Exercise \d+\.[4-7]|Problem \d+\.[1-3]\b", running) == []
     assert "Theorem A.4 (Aitken)" in text
