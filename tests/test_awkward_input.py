@@ -120,17 +120,21 @@ def finite(*tables):
     assert all(np.isfinite(np.asarray(table, dtype=float)).all() for table in tables)
 
 
+def known_errors(effects, fit):
+    """An effect's error is unknown only if a coefficient's is, or a control's that is not shown."""
+    excused = fit.se.isna().any(axis=None) or isinstance(fit, al.PartialResult)
+    return effects.se.fillna(0) if excused else effects.se
+
+
 def examine(fit, data, draw):
     if isinstance(fit, al.OmittedVariableBias):
         return finite(fit.short, fit.long, fit.auxiliary, fit.bias)
-    # Errors clustered on g cannot measure the levels of g.
-    levels = fit.se.index.str.contains(r"C\(g\)")
-    unmeasured = "clustered" in fit.summary() and levels.any()
-    measured = ~(unmeasured & (levels | (fit.se.index == "Intercept")))
-    stacked = np.tile(measured, fit.se.shape[1])
+    # An error may be missing only where the display says that it is unknown.
+    measured = fit.se.notna() | ("Unknown" not in fit.summary())
+    stacked = measured.to_numpy().ravel(order="F")
     finite(
         fit.coef,
-        fit.se[measured],
+        fit.se.where(measured, 0),
         fit.vcov.loc[stacked, stacked],
         fit.sigma,
         fit.fitted,
@@ -148,7 +152,7 @@ def examine(fit, data, draw):
         lambda: finite(fit.adding_up()),
         lambda: finite(fit.forecast(data).dropna().iloc[:, 2:]),
         lambda: finite(fit.overidentification().pvalue),
-        lambda: hasattr(fit, "effects") and finite(fit.effects().se),
+        lambda: finite(known_errors(fit.effects(), fit)),
         lambda: (
             hasattr(fit, "elasticities")
             and finite(

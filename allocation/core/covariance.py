@@ -89,6 +89,9 @@ class Covariance:
         V = self.of_c()[part, part]
         variances = np.einsum("ij,ij->i", J @ V, J)
         uncancelled = (np.abs(J) @ np.sqrt(np.abs(V.diagonal()))) ** 2
+        if self.sigma:  # Where restrictions fix an element of c, V itself holds only rounding.
+            unrestricted = np.repeat(self.sigma().diagonal(), self.T.shape[1])[part]
+            uncancelled += CANCELLED * J**2 @ unrestricted
         variances[variances <= CANCELLED * uncancelled] = 0
         if self.cautious and not variances.all():
             return np.where(variances > 0, variances, self.cautious().variances_of(J, part))

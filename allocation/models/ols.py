@@ -114,7 +114,8 @@ def _mean_with_controls(B1: Array, B2: Array, X: Array) -> Array:
 
 
 def _residual_covariance(joint: Lazy[Regression], residual_df: int) -> Array:
-    return joint().E.T @ joint().E / residual_df
+    E = joint().E * ~joint().fitted_exactly
+    return E.T @ E / residual_df
 
 
 def _loglik(joint: Lazy[Regression], n: int) -> float | None:

@@ -92,3 +92,16 @@ def test_a_convention_gives_the_other_programs_number(cov):
     theirs = smf.ols(f"a ~ {right}", data).fit(**clustered if cov == "cr1" else {"cov_type": cov})
     fit = al.ols(f"a + b + c ~ {right}", data, cov=cov, groups="id" if cov == "cr1" else None)
     close(fit.se.a[["did", "odd", "x"]], theirs.bse[["did", "odd", "x"]])
+
+
+@pytest.mark.parametrize("cov", ["classical", "robust", "hc0", "hc1"])
+@pytest.mark.parametrize("term", ["depth", "shallow"])
+def test_an_effect_that_is_fixed_has_no_error_and_is_not_unknown(cov, term):
+    lake = al.datasets.load("arctic_lake").assign(shallow=lambda d: 1 / d.depth)
+    model = "sand + silt + clay ~ shallow + depth"
+    for share in ("sand", "silt", "clay"):
+        errors = al.sur(model, lake, restrict=f"{share}[{term}] = 0.001", cov=cov).effects().se
+        assert errors.loc[term, share] == 0
+        assert (errors.drop(columns=share) > 0).all(axis=None)
+    exact = al.ols(model, lake.assign(sand=0.1, silt=0.3, clay=0.6), cov=cov)
+    assert (exact.effects().se == 0).all(axis=None)
