@@ -254,7 +254,8 @@ class Linear(Twin):
         Z, H = net @ np.hstack([Z[:, : k - 1], Z[:, -2:]]), net @ self.H[:, :k]
         # Hansen's statistic weighs the moments that no allowed move of the coefficients changes.
         R = self.R.reshape(-1, M, self.k)[:, :, :k]
-        moves = linalg.null_space((R[:, :-1] - R[:, -1:]).reshape(-1, (M - 1) * k))
+        R = (R[:, :-1] - R[:, -1:]).reshape(-1, (M - 1) * k)
+        moves = linalg.null_space(R) if len(R) else np.eye(R.shape[1])
         left = linalg.null_space((np.kron(np.eye(M - 1), textbook.ols(H, Z)) @ moves).T).T
         V = left @ textbook.sandwich(U, Z, kappa(cov)) @ left.T
         if np.linalg.eigvalsh(V)[0] < 0:
