@@ -3,7 +3,7 @@
 
 if (window.MathJax) {
   const narrow = matchMedia("screen and (max-width: 767px)");
-  const meaning = () => (narrow.matches ? String.raw`\\ &\quad` : "");
+  const meaning = () => (narrow.matches ? String.raw`\\ &\quad{}` : "");
   MathJax.tex = { ...MathJax.tex, macros: { ...MathJax.tex?.macros, narrow: meaning() } };
 
   // A phone may be turned, or a window resized.
